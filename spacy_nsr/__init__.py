@@ -1,0 +1,19 @@
+"""Document-level named entity recognition for spaCy: a neural skip-chain CRF."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .corpus import read_conll
+    from .training import fit
+
+__all__ = ["fit", "read_conll"]
+
+# Imported on first use, so that `import spacy_nsr.crf` does not load spaCy.
+_HOMES = {"fit": ".training", "read_conll": ".corpus"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)
