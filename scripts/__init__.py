@@ -1,0 +1,1 @@
+"""The steps of project.yml and the Makefile. Not part of the installed package."""
