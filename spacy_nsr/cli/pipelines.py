@@ -1,0 +1,48 @@
+"""Loading the pipeline that a command names."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import spacy
+import typer
+from spacy.language import Language
+
+GpuId = Annotated[int, typer.Option("--gpu-id", "-g", help="The GPU to use, or -1 for the CPU.")]
+
+
+def use_gpu(gpu_id: int) -> None:
+    """Put the models made from now on onto this GPU. A negative id means the CPU."""
+    if gpu_id < 0:
+        return
+    try:
+        spacy.require_gpu(gpu_id)
+    except (ValueError, RuntimeError) as error:
+        raise ValueError(
+            f"Cannot use --gpu-id {gpu_id}: {str(error).rstrip('.')}. spaCy needs a CUDA device "
+            "and CuPy for it; leave the option out to run on the CPU."
+        ) from error
+
+
+def load_pipeline(name: str | Path, gpu_id: int = -1, **load_options: Any) -> Language:
+    """Load a pipeline from its folder, its package name or `blank:LANG`."""
+    use_gpu(gpu_id)
+    name = str(name)
+    if not (name.startswith("blank:") or (name and spacy.util.is_package(name))):
+        _check_folder(Path(name))
+    try:
+        return spacy.load(name, **load_options)
+    except Exception as error:  # Components raise whatever their serialisation library does.
+        raise ValueError(f"Cannot load the pipeline '{name}': {str(error).strip()}") from error
+
+
+def _check_folder(path: Path) -> None:
+    if (path / "config.cfg").is_file():
+        return
+    if not path.exists():
+        raise ValueError(
+            f"Cannot find the pipeline '{path}': it is neither a folder nor an installed package. "
+            "Give the folder of a trained pipeline, or install one with `python -m spacy download`."
+        )
+    inner = sorted(config.parent for config in path.glob("*/config.cfg"))
+    remedy = f"Did you mean '{inner[0]}'?" if inner else "Give the folder of a trained pipeline."
+    raise ValueError(f"'{path}' is not a spaCy pipeline: it has no config.cfg. {remedy}")

@@ -1,0 +1,51 @@
+"""Putting gold annotation on Docs, and remembering where each Doc was read."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from spacy.tokens import Doc
+
+# The values of `Token.ent_iob`.
+UNKNOWN, INSIDE, OUTSIDE, BEGIN = range(4)
+
+
+class TokenSpan(NamedTuple):
+    """An entity over tokens `start` to `end`, exclusive."""
+
+    start: int
+    end: int
+    label: str
+
+
+def set_gold_entities(doc: Doc, entities: Iterable[TokenSpan], unknown: Iterable[int]) -> None:
+    """Annotate every token at once: in an entity, unknown, or else outside."""
+    if not len(doc):
+        return
+    values = np.zeros((len(doc), 2), dtype=np.uint64)
+    values[:, 0] = OUTSIDE
+    values[list(unknown), 0] = UNKNOWN
+    for start, end, label in entities:
+        values[start:end, 0] = INSIDE
+        values[start, 0] = BEGIN
+        values[start:end, 1] = doc.vocab.strings.add(label)
+    doc.from_array(["ENT_IOB", "ENT_TYPE"], values)
+
+
+# Beside the Docs rather than in `user_data`, which would be saved and merged with them.
+_places: WeakKeyDictionary[Doc, tuple[str, Sequence[int] | None]] = WeakKeyDictionary()
+
+
+def remember_place(doc: Doc, place: str, lines: Sequence[int] | None = None) -> None:
+    """Record the place of a whole Doc or, with `lines`, its file and the line of each token."""
+    _places[doc] = place, lines
+
+
+def place_of(doc: Doc, token: int = 0) -> str | None:
+    """Where a token was read: `FILE:LINE`, or `FILE, document N` for a `.spacy` file.
+
+    `None` for a Doc that no reader made, such as a copy.
+    """
+    place, lines = _places.get(doc, (None, None))
+    return f"{place}:{lines[token]}" if lines else place
