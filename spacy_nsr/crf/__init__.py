@@ -1,0 +1,17 @@
+"""Losses, decoders and marginals for any pairwise factor graph. Needs no spaCy."""
+
+from .decoding import gibbs_decode, map_decode
+from .graph import FactorGraph
+from .losses import chain_nll, sample_rank_loss
+from .probabilities import marginals
+from .probabilities import marginals_at as marginals_at
+from .threads import map_threads as map_threads
+
+__all__ = [
+    "FactorGraph",
+    "chain_nll",
+    "gibbs_decode",
+    "map_decode",
+    "marginals",
+    "sample_rank_loss",
+]
