@@ -2,7 +2,7 @@
 
 import typer
 
-from . import convert
+from . import annotate, compare, convert, evaluate, inspect, report, train
 from .messages import ReportingGroup
 
 __all__ = ["app"]
@@ -18,10 +18,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-
-@app.callback()
-def _main() -> None:
-    """Keep commands behind their names, however few there are."""
-
-
 app.command("convert")(convert.convert)
+app.command("inspect")(inspect.inspect)
+app.command("train", context_settings=train.CONTEXT_SETTINGS)(train.train)
+app.command("evaluate")(evaluate.evaluate)
+app.command("compare")(compare.compare)
+app.command("annotate")(annotate.annotate)
+app.command("report")(report.report)

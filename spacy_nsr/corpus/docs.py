@@ -19,6 +19,14 @@ class TokenSpan(NamedTuple):
     label: str
 
 
+class CharSpan(NamedTuple):
+    """An entity over characters `start` to `end`, exclusive."""
+
+    start: int
+    end: int
+    label: str
+
+
 def set_gold_entities(doc: Doc, entities: Iterable[TokenSpan], unknown: Iterable[int]) -> None:
     """Annotate every token at once: in an entity, unknown, or else outside."""
     if not len(doc):
@@ -35,6 +43,7 @@ def set_gold_entities(doc: Doc, entities: Iterable[TokenSpan], unknown: Iterable
 
 # Beside the Docs rather than in `user_data`, which would be saved and merged with them.
 _places: WeakKeyDictionary[Doc, tuple[str, Sequence[int] | None]] = WeakKeyDictionary()
+_lost: WeakKeyDictionary[Doc, list[CharSpan]] = WeakKeyDictionary()
 
 
 def remember_place(doc: Doc, place: str, lines: Sequence[int] | None = None) -> None:
@@ -49,3 +58,12 @@ def place_of(doc: Doc, token: int = 0) -> str | None:
     """
     place, lines = _places.get(doc, (None, None))
     return f"{place}:{lines[token]}" if lines else place
+
+
+def remember_lost_span(doc: Doc, span: CharSpan) -> None:
+    _lost.setdefault(doc, []).append(span)
+
+
+def lost_spans(doc: Doc) -> list[CharSpan]:
+    """The gold entities that the reader could not put on this Doc, as they split a token."""
+    return list(_lost.get(doc, ()))

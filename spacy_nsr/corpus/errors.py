@@ -11,6 +11,11 @@ class CorpusWarning(UserWarning):
     """Input that was read, but perhaps not as its author meant."""
 
 
+def refuse(error: CorpusError) -> None:
+    """The default handler of a bad record: stop."""
+    raise error from None
+
+
 def notice(message: str) -> None:
     """Warn about the input."""
     warnings.warn(message, CorpusWarning, stacklevel=2)

@@ -1,0 +1,134 @@
+"""The work of `annotate`: batches of records to finished output, in one process or several."""
+
+import multiprocessing
+import os
+import threading
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..corpus import CorpusError
+from ..corpus.records import Record
+from ..corpus.writers import to_columns, to_docbin, to_json_line
+from ..pipeline.confidence import clear_confidences, get_confidence
+from .pipelines import load_pipeline
+
+_BATCH_CHARACTERS = 200_000
+
+Batch = list[Record]
+# For each record, its output and number of entities, or what was wrong with it.
+Results = list[tuple[bytes, int] | CorpusError]
+
+
+@dataclass
+class Annotator:
+    """Turns records into output. It travels without its pipeline, and loads that once."""
+
+    model: str
+    output_format: str
+    text_key: str = "text"
+    max_length: int | None = None
+    gpu_id: int = -1
+
+    @cached_property
+    def nlp(self) -> Language:
+        nlp = load_pipeline(self.model, self.gpu_id)
+        nlp.max_length = self.max_length or nlp.max_length
+        return nlp
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "nlp"}
+
+    def __call__(self, batch: Batch) -> Results:
+        nlp = self.nlp
+        try:
+            inputs = [record.to_doc(nlp) for record in batch]
+            for doc in inputs:
+                clear_confidences(doc)
+            docs = nlp.pipe(inputs, batch_size=len(batch))
+            return [self._render(doc, record) for doc, record in zip(docs, batch, strict=True)]
+        except Exception as error:  # Any component may fail, in any way, on one record.
+            if len(batch) == 1:
+                cause = error if isinstance(error, ValueError) else f"cannot annotate: {error!r}"
+                return [CorpusError(f"{batch[0].place}: {cause}")]
+        return [result for record in batch for result in self([record])]
+
+    def _render(self, doc: Doc, record: Record) -> tuple[bytes, int]:
+        if isinstance(record.content, str) and doc.text != record.content:
+            raise ValueError("the pipeline's tokenizer changes the text, so offsets would not fit.")
+        if self.output_format == "jsonl":
+            confidences = [get_confidence(entity) for entity in doc.ents]
+            output = to_json_line(doc, record.fields, confidences, self.text_key)
+        elif self.output_format == "spacy":
+            fields = {key: value for key, value in record.fields.items() if key != self.text_key}
+            output = to_docbin(doc, fields)
+        else:
+            output = to_columns(doc)
+        return output, len(doc.ents)
+
+
+def make_batches(records: Iterable[Record], size: int) -> Iterator[Batch]:
+    """Batches of at most `size` records, and fewer where they are long."""
+    batch: Batch = []
+    characters = 0
+    for record in records:
+        batch.append(record)
+        characters += record.length
+        if len(batch) == size or characters >= _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def run_in_processes(
+    annotator: Annotator, batches: Iterable[Batch], n_process: int
+) -> Generator[Results, None, None]:
+    """Each batch's results, in order, reading only a few batches ahead.
+
+    Unlike `nlp.pipe(n_process=...)`, this notices a worker that has died.
+    """
+    pool = ProcessPoolExecutor(n_process, initializer=_start_worker, initargs=(annotator,))
+    pending: deque[Future[Results]] = deque()
+    try:
+        for batch in batches:
+            pending.append(pool.submit(_work, batch))
+            if len(pending) > 2 * n_process:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    except BrokenProcessPool:
+        raise OSError(
+            "A worker process died, perhaps for lack of memory. "
+            "Run again with a lower --n-process or --batch-size."
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+_worker_annotator: Annotator
+
+
+def _start_worker(annotator: Annotator) -> None:
+    global _worker_annotator
+    _worker_annotator = annotator
+    torch.set_num_threads(1)  # The workers fill the cores, and OpenMP does not survive a fork.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _work(batch: Batch) -> Results:
+    return _worker_annotator(batch)

@@ -1,0 +1,222 @@
+"""Step three of reading: the layout of a column file, from its header and its contents."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from .errors import CorpusError, quote
+from .layout import END_OF_SENTENCE, Layout, cell_at
+from .options import ReadOptions
+from .preamble import MAX_PREAMBLE, Preamble, is_position, role_of_heading
+from .profile import MAX_VALUES, Column, Profile, tag_style
+from .rows import Kind, Row, infer_dialect, read_rows
+from .source import Source
+from .tags import OUTSIDE, UNKNOWN, TagReader, looks_like_tag
+
+
+def infer_layout(source: Source, options: ReadOptions, need_tags: bool) -> Layout | None:
+    """The layout of a column file, or `None` if it has no rows."""
+    return _Inference(source, options, need_tags).run()
+
+
+class _Inference:
+    def __init__(self, source: Source, options: ReadOptions, need_tags: bool) -> None:
+        self.source, self.options, self.need_tags = source, options, need_tags
+        self.dialect = infer_dialect(source, options)
+        first_rows = list(islice(filter(self._is_data, self._rows()), 1_000))
+        self.preamble = Preamble(source.name, first_rows, self.dialect, options)
+        self.head, self.header = self.preamble.rows, self.preamble.header
+        self.columns: list[Column] = []
+
+    def run(self) -> Layout | None:
+        if not self.head:
+            return None
+        self.width = self._usual_width()
+        profile = self._profile()
+        self.columns = profile.columns
+        layers = self._layers()
+        token = self._token_column(layers)
+        layers = [layer for layer in layers if layer != token]
+        tag = self._tag_column(token, layers, profile.has_docstart)
+        layout = Layout(self.dialect, self.width, token, tag, self._tag_reader(tag))
+        if tag is not None:
+            layout.other_layers = [i for i in layers if i != tag and self.columns[i].typed_share]
+            layout.seen_tags = frozenset(self.columns[tag].filled)
+        layout.has_word_ids = token == 1 and self.columns[0].is_conllu_id
+        self._find_boundary_columns(layout, profile)
+        if tag is not None:
+            self.preamble.skip_foreign_rows(layout, self.columns[tag].filled)
+        layout.header, layout.first_line = self.preamble.header, self.preamble.first_line
+        return layout
+
+    def _rows(self) -> Iterator[Row]:
+        return read_rows(self.source, self.dialect, self.options)
+
+    def _is_data(self, row: Row) -> bool:
+        if row.kind is Kind.HASH and not self.options.comments:
+            return any(map(looks_like_tag, row.cells[1:])) and "=" not in row.cells
+        return row.kind is Kind.ROW
+
+    def _usual_width(self) -> int:
+        rows = [row.cells for row in self.head]
+        if self.dialect.separator == " ":  # A label may hold spaces too.
+            rows = [cells for cells in rows if looks_like_tag(cells[-1])] or rows
+        elif self.header:
+            return len(self.header)
+        widths = Counter(map(len, rows))
+        return max(widths, key=lambda width: (widths[width], width > 1, -width))
+
+    def _profile(self) -> Profile:
+        start = self.preamble.first_sure_line
+        is_even = self.dialect.separator == " "
+        profile, after_blank, started = Profile(), False, False
+        for row in self._rows():
+            if row.kind is Kind.DOCSTART:
+                profile.has_docstart = True
+            if row.kind in (Kind.BLANK, Kind.DOCSTART):
+                after_blank = started
+            elif row.number >= start and self._is_data(row) and row.cells != self.header:
+                if not is_even or len(row.cells) == self.width:
+                    profile.add(row.cells, after_blank)
+                after_blank, started = False, True
+        profile.flush()
+        while len(profile.columns) < self.width:
+            profile.columns.append(Column())
+        return profile
+
+    def _chosen(self, role: str) -> int | None:
+        """The column that the user named for a role."""
+        choice = getattr(self.options, f"{role}_column")
+        if choice is None or (choice == "none" and role != "token"):
+            return None
+        names = [name.casefold() for name in self.header]
+        if is_position(str(choice)):
+            column = int(choice) - 1 if int(choice) > 0 else self.width + int(choice)
+            if 0 <= column < len(self.columns):
+                return column
+        elif choice.casefold() in names[: len(self.columns)]:
+            return names.index(choice.casefold())
+        has = f"the columns {quote(self.header, 200)}" if self.header else f"{self.width} columns"
+        raise self._error(f"there is no column {choice!r} for --{role}-column: the file has {has}.")
+
+    def _headed(self, role: str) -> list[int]:
+        names = self.header[: len(self.columns)]
+        found = [i for i, name in enumerate(names) if role_of_heading(name) == role]
+        return sorted(found, key=lambda i: names[i].lower() == "text")
+
+    def _layers(self) -> list[int]:
+        """The columns that could hold entity tags."""
+        return [
+            i
+            for i, column in enumerate(self.columns)
+            if len(column.values) < MAX_VALUES or column.keyed_tags
+            if not column.holds_chunks
+            if column.tag_share > (0.5 if i else 0.8)
+            or (i > 0 and (column.outside_share >= 0.2 or column.keyed_tags))
+        ]
+
+    def _token_column(self, layers: list[int]) -> int:
+        if (chosen := self._chosen("token")) is not None:
+            return chosen
+        tag = self._chosen("tag")
+        if headed := [i for i in self._headed("token") if i != tag and [i] != layers]:
+            return headed[0]
+        columns = {i: column for i, column in enumerate(self.columns) if i != tag} or {0: Column()}
+        plain = {i: c for i, c in columns.items() if i not in layers and not c.holds_chunks}
+        if words := [i for i, column in plain.items() if column.holds_words]:
+            # The first, unless it is a closed class beside a far richer column.
+            richest = max(len(columns[i].values) for i in words)
+            return next(i for i in words if 2 * len(columns[i].values) >= min(richest, MAX_VALUES))
+        # A short text may consist of numbers, or of words that look like tags.
+        rest = [i for i, column in plain.items() if column.filled and not column.holds_pos]
+        rest = [i for i in rest if not columns[i].counts_tokens] or layers[:-1] or rest
+        return (rest or list(plain) or list(columns))[0]
+
+    def _tag_column(self, token: int, layers: list[int], has_docstart: bool) -> int | None:
+        if self.options.tag_column is not None:
+            if (chosen := self._chosen("tag")) == token:
+                raise self._error("tokens and tags cannot share a column. Check --token-column.")
+            return chosen
+        if key := self.options.tag_key:
+            pairs = (i for i, c in enumerate(self.columns) if any(f"{key}=" in v for v in c.values))
+            if (keyed := next(pairs, None)) is None:
+                raise self._error(f"no column holds '{key}='. Check --tag-key.")
+            return keyed
+        if has_docstart and layers:
+            return layers[-1]
+        if any(self.columns[i].typed_share or self.columns[i].keyed_tags for i in layers):
+            layers = [i for i in layers if _rivals_typed_tags(self.columns[i])] or layers
+        headed = [i for i in self._headed("tag") if i != token and self._may_hold_types(i)]
+        if layers or headed:
+            return (layers or headed)[0]
+        if not self.need_tags:
+            return None
+        raise self._error(
+            f"found no column of entity tags in rows such as {quote(self.head[0].text)}. A row "
+            "needs one token and its tag (O, B-PER, ...); if it has them, give --tag-column "
+            "or --separator."
+        )
+
+    def _may_hold_types(self, i: int) -> bool:
+        column = self.columns[i]
+        return bool(column.filled) and not column.holds_chunks and not column.holds_pos
+
+    def _tag_reader(self, tag: int | None) -> TagReader:
+        reader = TagReader(scheme=self.options.scheme, entity_type=self.options.entity_type)
+        if tag is None:
+            return reader
+        column = self.columns[tag]
+        reader.key = self.options.tag_key or next(iter(column.keyed_tags), None)
+        if reader.key is None:
+            # The profile left out the first rows if they have no O and no prefix.
+            first = (cell_at(row.cells, tag) for row in self.head[:MAX_PREAMBLE])
+            only_outside = column.outside_share == 1 and not self.header
+            values = column.filled + Counter(filter(str.isupper, first) if only_outside else ())
+        else:
+            values = column.keyed_tags.get(reader.key, Counter())
+            reader.absent = UNKNOWN if "O" in values else OUTSIDE
+        reader.style = tag_style(values)
+        if reader.scheme == "bare":
+            reader.style = "bare"
+        elif reader.scheme and reader.style == "bare":
+            reader.style = "prefixed"
+        return reader
+
+    def _find_boundary_columns(self, layout: Layout, profile: Profile) -> None:
+        """Find the columns that mark sentences and documents: by heading, else by their runs."""
+        free = {i: c for i, c in enumerate(self.columns) if i not in (layout.token, layout.tag)}
+        ids = [i for i, c in free.items() if i < layout.token and (c.holds_runs or c.restarts)]
+        ids.sort(key=lambda i: free[i].run_length)
+        flags = [i for i, c in free.items() if any(map(END_OF_SENTENCE.search, c.values))]
+
+        def choose(role: str, guesses: list[int]) -> int | None:
+            if getattr(self.options, f"{role}_column") is not None:
+                return self._chosen(role)
+            return next((i for i in self._headed(role) + guesses if i in free), None)
+
+        layout.document = choose("document", [])
+        finest = [] if profile.sentence_breaks else [i for i in ids if i != layout.document]
+        layout.sentence = choose("sentence", flags + finest)
+        sentence_length = profile.rows / (1 + profile.sentence_breaks)
+        if layout.sentence in flags:
+            layout.sentence_mark = "end"
+        elif layout.sentence is not None:
+            column = self.columns[layout.sentence]
+            sentence_length = column.run_length
+            if column.restarts and layout.sentence not in self._headed("sentence"):
+                layout.sentence_mark = "count"
+        if not profile.has_docstart and not self.header:
+            longer = [i for i in ids[::-1] if free[i].run_length > 1.05 * sentence_length]
+            if profile.sentence_breaks:
+                longer = [i for i in longer if not free[i].changes_in_sentences]
+            layout.document = choose("document", [i for i in longer if not free[i].restarts])
+
+    def _error(self, message: str) -> CorpusError:
+        return CorpusError(f"{self.source.name}:{self.head[0].number}: {message}")
+
+
+def _rivals_typed_tags(column: Column) -> bool:
+    """False for word segmentation (B, I with no type) and for words that happen to be O."""
+    if column.typed_share or column.keyed_tags:
+        return True
+    return column.outside_share > 0.5 and not column.untyped_share

@@ -1,0 +1,200 @@
+"""Step two of reading: lines as rows of cells, blank lines, comments and document marks."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import islice
+from typing import NamedTuple
+
+from .errors import CorpusError, quote
+from .options import ReadOptions
+from .source import Source
+from .tags import UNKNOWN_CELLS, UNTYPED, looks_like_tag
+
+MAX_ROW = 100_000  # characters
+_SAMPLE = 2_000  # lines
+_BLANKS = re.compile("[ \t]+")
+_DOCSTART = re.compile(
+    r"""(?:^|[\s,;|"'=])(?:(?i:-+DOC[-_]?(?:START|END))|DOCSTART)-*(?:$|[\s,;|"])"""
+)
+_FOREIGN_FORMATS = {
+    "#FORMAT=WebAnno": "WebAnno TSV, not CoNLL columns. Export the project as CoNLL 2002",
+    "<?xml": "XML, not columns. Export the annotations as CoNLL or JSON Lines",
+    "<!DOCTYPE": "a web page, not columns. Download the raw file",
+    "version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`",
+}
+
+
+class Kind(Enum):
+    ROW = auto()
+    HASH = auto()  # a comment, or a row whose token starts with #: the layout decides
+    BLANK = auto()
+    DOCSTART = auto()
+
+
+class Row(NamedTuple):
+    number: int
+    kind: Kind
+    cells: list[str]
+    text: str
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a line splits into cells. The separator `" "` is any run of spaces and tabs."""
+
+    separator: str
+    quotes: bool = False
+
+    def split(self, line: str) -> list[str]:
+        """The cells, without empty ones at the end. Raises `csv.Error` on a broken quote."""
+        if self.separator == " ":
+            line = line.strip(" \t")
+            if not (self.quotes and '"' in line):
+                return _BLANKS.split(line)
+        if self.quotes and '"' in line:
+            lines = [line.rstrip(" ")]
+            cells = next(
+                csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+            )
+        else:
+            cells = line.split(self.separator)
+        while cells and not cells[-1].strip():
+            cells.pop()
+        # A cell of nothing but spaces may be a token, and stays.
+        return [cell.strip(" ") or cell for cell in cells] if " " in line else cells
+
+
+def read_rows(source: Source, dialect: Dialect, options: ReadOptions) -> Iterator[Row]:
+    """Split and classify each line."""
+    for number, line in _lines(source, options):
+        hashed = options.comments is not False and line.lstrip(' "').startswith("#")
+        try:
+            cells = dialect.split(line) if line.strip() else []
+        except csv.Error:
+            if not hashed:
+                raise CorpusError(
+                    f"{source.name}:{number}: a quote is not closed properly in {quote(line)}. "
+                    'Write a quote inside a cell as "", or give --no-quotes.'
+                ) from None
+            cells = [line]
+        if not cells:
+            kind = Kind.BLANK
+        elif hashed and cells[0].startswith("#"):
+            kind = Kind.HASH
+        else:
+            kind = Kind.DOCSTART if _is_docstart(line) else Kind.ROW
+        yield Row(number, kind, cells, line)
+
+
+def infer_dialect(source: Source, options: ReadOptions) -> Dialect:
+    """Find the separator from the first lines, and the quoting from all of them."""
+    separator = options.separator or _infer_separator(_sample(source, options))
+    quotes = options.quotes
+    if quotes is None:
+        quotes = _is_quoted((line for _, line in _lines(source, options)), separator)
+    return Dialect(separator, quotes)
+
+
+def looks_like_columns(lines: Iterable[str]) -> bool:
+    """Whether these lines, from the start of a file, are tagged columns rather than prose."""
+    lines = [line.strip("\r\n") for line in lines if line.strip()]
+    if any(line.startswith(("-DOCSTART-", "# newdoc", "# sent_id")) for line in lines):
+        return True
+    lines = [line for line in lines if not line.startswith("#")]
+    separator = _infer_separator(lines)
+    rows = _split_loosely(lines, separator)
+    # Prose has the odd "o" or "e-mail" too, but not at one place in most of its lines.
+    places = Counter(
+        (len(cells), i)
+        for cells in rows
+        for i, cell in enumerate(cells)
+        if len(cells) > 1 and (cell == "O" or (cell[:1] in "BI" and looks_like_tag(cell)))
+        if i > 0 or separator != " "
+    )
+    return 2 * max(places.values(), default=0) >= max(len(rows), 3)
+
+
+def _lines(source: Source, options: ReadOptions) -> Iterator[tuple[int, str]]:
+    for number, line in islice(source.lines(MAX_ROW), options.skip_lines, None):
+        line = line.rstrip("\r\n\x1a")
+        if line.startswith("\ufeff") and line[1:2] not in tuple(" \t,;"):
+            line = line[1:]  # the start of a file that was joined on
+        if number == 1:
+            for start, cause in _FOREIGN_FORMATS.items():
+                if line.startswith(start):
+                    raise CorpusError(f"{source.name}:1: this is {cause}.")
+        yield number, line
+
+
+def _is_docstart(line: str) -> bool:
+    return "doc" in line.lower() and _DOCSTART.search(line) is not None
+
+
+def _sample(source: Source, options: ReadOptions) -> list[str]:
+    lines = (line for _, line in _lines(source, options) if line.strip(" \t,;"))
+    sample = list(islice((line for line in lines if not _is_docstart(line)), _SAMPLE))
+    return [line for line in sample if not line.startswith("#")] or sample
+
+
+def _split_loosely(lines: list[str], separator: str) -> list[list[str]]:
+    split = Dialect(separator).split
+    return [[cell.strip('"') for cell in split(line)] for line in lines]
+
+
+def _infer_separator(lines: list[str]) -> str:
+    """The separator that lays bare the most tags or, with no tags, splits the most lines."""
+
+    def is_tag(cell: str) -> bool:
+        cell = cell.rpartition("=")[2].strip()
+        return looks_like_tag(cell) or cell in UNKNOWN_CELLS or bool(UNTYPED.fullmatch(cell))
+
+    splits = {separator: _split_loosely(lines, separator) for separator in "\t;, "}
+    scores = {}
+    for separator, rows in splits.items():
+        rows = [cells for cells in rows if len(cells) > 1]
+        if 2 * len(rows) >= len(lines):
+            scores[separator] = len(rows) + sum(any(map(is_tag, cells)) for cells in rows)
+    best = max(scores, key=scores.__getitem__, default=" ")
+    if best == "\t" and _tabs_are_padding(splits["\t"], splits[" "]):
+        return " "
+    return best
+
+
+def _tabs_are_padding(by_tabs: list[list[str]], by_blanks: list[list[str]]) -> bool:
+    """Whether tabs only line up the columns, or share the work with spaces on every line."""
+    if len({len(cells) for cells in by_blanks}) > 1:
+        return False
+    spaced = [" " in "".join(cells[:1]) for cells in by_tabs]
+    uneven = len({len(cells) for cells in by_tabs}) > 1 and any("" in cells for cells in by_tabs)
+    return (len(spaced) > 2 and all(spaced)) or (uneven and not any(spaced))
+
+
+def _is_quoted(lines: Iterable[str], separator: str) -> bool:
+    """Whether `"` quotes cells. In most tab and space files it is a token like any other."""
+    quoted, plain = Dialect(separator, quotes=True), Dialect(separator)
+    is_csv = separator not in " \t"
+    evidence = 0
+    for line in lines:
+        if '"' not in line or line.startswith("#"):
+            continue
+        try:
+            cells = quoted.split(line)
+        except csv.Error:
+            evidence -= 1
+            continue
+        raw = plain.split(line)
+        evidence += len(cells) > 1 and any(
+            is_csv or _needs_quotes(cell, separator) or looks_like_tag(cell)
+            for cell in cells
+            if cell and cell not in raw and '"{}"'.format(cell.replace('"', '""')) in line
+        )
+    return evidence > 0 or (is_csv and evidence == 0)
+
+
+def _needs_quotes(cell: str, separator: str) -> bool:
+    """Whether a program would have quoted this cell. `"Hello"` may be a token, quotes and all."""
+    return cell in (",", ";") or '"' in cell or separator in cell.strip()

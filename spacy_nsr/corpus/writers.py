@@ -1,0 +1,89 @@
+"""Docs as JSON Lines, columns or `.spacy`, in forms that the readers take back."""
+
+import gzip
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from spacy.tokens import Doc, DocBin
+
+from .atomic import atomic_write
+
+OUTPUT_FORMATS = ("jsonl", "spacy", "columns")
+# Lone surrogates cannot be UTF-8, and many programs take the others for line ends.
+_TO_ESCAPE = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
+_BREAKS = re.compile("[\t\r\n\0]")
+_PLAIN = (type(None), bool, int, float, str, bytes, list, tuple, dict)
+
+
+def to_json_line(
+    doc: Doc, fields: dict[str, Any], confidences: Sequence[float | None], text_key: str = "text"
+) -> bytes:
+    """The fields, the text and `spans`, with character offsets."""
+    spans = [
+        {
+            "start": entity.start_char,
+            "end": entity.end_char,
+            "label": entity.label_,
+            "confidence": None if confidence is None else round(confidence, 4),
+        }
+        for entity, confidence in zip(doc.ents, confidences, strict=True)
+    ]
+    record = {**fields, text_key: doc.text, "spans": spans}
+    line = json.dumps(record, ensure_ascii=False, default=_to_plain)
+    return (_TO_ESCAPE.sub(lambda match: f"\\u{ord(match[0]):04x}", line) + "\n").encode()
+
+
+def _to_plain(value: object) -> object:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def to_columns(doc: Doc) -> bytes:
+    """A document mark, then a token and its IOB2 tag on each line. Whitespace is left out."""
+    tags = ["O"] * len(doc)
+    for entity in doc.ents:
+        words = [token.i for token in entity if not token.is_space]
+        for i in words:
+            tags[i] = f"{'B' if i == words[0] else 'I'}-{entity.label_}"
+    lines, is_start = ["-DOCSTART-\tO"], True
+    for token, tag in zip(doc, tags, strict=True):
+        is_start = is_start or bool(token.is_sent_start)
+        if word := _BREAKS.sub(" ", token.text).strip():
+            if is_start and not tag.startswith("I"):  # A blank line would cut the entity in two.
+                lines.append("")
+            lines.append(f"{word}\t{tag}")
+            is_start = False
+    return "\n".join([*lines, "", ""]).encode()
+
+
+def to_docbin(doc: Doc, fields: dict[str, Any]) -> bytes:
+    """A `DocBin` of one Doc, with the fields and the plain extension values as user data."""
+    user_data = {key: value for key, value in doc.user_data.items() if isinstance(value, _PLAIN)}
+    doc.user_data = {**fields, **user_data}
+    return DocBin(docs=[doc], store_user_data=True).to_bytes()
+
+
+@contextmanager
+def open_output(path: Path, output_format: str) -> Iterator[Callable[[bytes], object]]:
+    """A function that takes the result of `to_json_line`, `to_columns` or `to_docbin`.
+
+    The path `-` is standard output, and a name that ends in `.gz` is compressed.
+    """
+    with ExitStack() as stack:
+        file: IO[bytes] | gzip.GzipFile
+        file = (
+            sys.stdout.buffer if str(path) == "-" else stack.enter_context(atomic_write(path, "wb"))
+        )
+        if path.suffix.lower() == ".gz":
+            file = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file, mtime=0))
+        if output_format == "spacy":
+            docs = DocBin(store_user_data=True)
+            yield lambda piece: docs.merge(DocBin(store_user_data=True).from_bytes(piece))
+            file.write(docs.to_bytes())
+        else:
+            yield file.write
+        file.flush()
