@@ -1,0 +1,38 @@
+"""Finding the configs that ship with the package."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from spacy import util
+from thinc.api import Config
+
+_PACKAGE = Path(__file__).parent
+# A wheel holds the configs inside the package; a checkout has them beside it.
+_SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def shipped_config(name: str) -> Path:
+    return _SHIPPED / f"{name.removesuffix('.cfg')}.cfg"
+
+
+def config_path(name_or_path: str | Path) -> Path:
+    """The user's file of this name, or else the shipped config: "nsr" or "nsr.cfg"."""
+    path = Path(name_or_path)
+    if path.is_file():
+        return path
+    if len(path.parts) == 1 and shipped_config(path.name).is_file():
+        return shipped_config(path.name)
+    names = ", ".join(sorted(shipped.stem for shipped in _SHIPPED.glob("*.cfg")))
+    raise ValueError(f"There is no config '{name_or_path}'. Give a .cfg file, or one of: {names}.")
+
+
+def load_config(name_or_path: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
+    """Load a config, uninterpolated, with overrides such as {"training.max_steps": 100}."""
+    return util.load_config(config_path(name_or_path), overrides=dict(overrides or {}))
+
+
+def component_defaults() -> dict[str, Any]:
+    """The settings of `nlp.add_pipe("nsr_ner")`: those of the default config."""
+    block = Config().from_disk(shipped_config("nsr"), interpolate=False)["components"]["nsr_ner"]
+    return {key: value for key, value in block.items() if key != "factory"}

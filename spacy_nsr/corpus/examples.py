@@ -1,0 +1,99 @@
+"""Training Examples that keep documents together, with their gold tokens and sentence starts."""
+
+import random
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from spacy.attrs import ENT_IOB, SENT_START
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.util import registry
+from spacy.vocab import Vocab
+
+from ..segments import cut, sentence_starts
+from ..settings import check_int, check_number
+from . import read_docs
+
+Augmenter = Callable[[Language, Example], Iterator[Example]]
+
+_INSIDE = 1  # spaCy's ENT_IOB code
+
+
+def unlabelled_copy(doc: Doc, vocab: Vocab) -> Doc:
+    """A Doc with the same tokens, spaces and sentence starts, and nothing else."""
+    words = [token.text for token in doc]
+    copy = Doc(vocab, words=words, spaces=[bool(token.whitespace_) for token in doc])
+    return copy.from_array([SENT_START], doc.to_array([SENT_START])) if words else copy
+
+
+def make_examples(
+    nlp: Language,
+    items: Iterable[Doc | Example],
+    *,
+    max_length: int = 0,
+    augmenter: Augmenter | None = None,
+) -> Iterator[Example]:
+    """Pair gold Docs with unlabelled inputs. An Example keeps its input's tokens.
+
+    A Doc of more than `max_length` tokens is cut between sentences; 0 leaves all whole.
+    """
+    for item in items:
+        source, gold = (item.x, item.y) if isinstance(item, Example) else (item, item)
+        pairs: Iterable[tuple[Doc, Doc]] = [(source, gold)]
+        if 0 < max_length < len(gold):
+            pairs = ((piece, piece) for piece in _pieces(gold, max_length))
+        for source, gold in pairs:
+            example = Example(unlabelled_copy(source, nlp.vocab), gold)
+            yield from augmenter(nlp, example) if augmenter else [example]
+
+
+def _pieces(doc: Doc, max_length: int) -> Iterator[Doc]:
+    between_entities = doc.to_array(ENT_IOB) != _INSIDE
+    choices = sentence_starts(doc) & between_entities, between_entities
+    # Without the array, every as_doc() would export the whole Doc again.
+    attrs = doc._get_array_attrs()
+    array = doc.to_array(attrs)
+    for start, end in cut(np.ones(len(doc), dtype=np.int64), max_length, *choices):
+        yield doc[start:end].as_doc(array_head=attrs, array=array)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    path: str | Path | None
+    max_length: int
+    augmenter: Augmenter | None
+
+    def __call__(self, nlp: Language) -> Iterator[Example]:
+        if self.path is None:
+            raise ValueError("A corpus has no path. Give --paths.train FILE and --paths.dev FILE.")
+        docs = read_docs(self.path, nlp)
+        return make_examples(nlp, docs, max_length=self.max_length, augmenter=self.augmenter)
+
+
+@registry.readers("spacy_nsr.Corpus.v1")
+def make_corpus(
+    path: str | Path | None, max_length: int = 0, augmenter: Augmenter | None = None
+) -> Callable[[Language], Iterable[Example]]:
+    """Read `.spacy`, column or JSON Lines files, or a folder of them."""
+    check_int("max_length", max_length, minimum=0)
+    return Corpus(path, max_length, augmenter)
+
+
+@dataclass(frozen=True)
+class RawText:
+    level: float
+
+    def __call__(self, nlp: Language, example: Example) -> Iterator[Example]:
+        if random.random() < self.level:
+            example = Example(nlp.tokenizer(example.reference.text), example.reference)
+        yield example
+
+
+@registry.augmenters("spacy_nsr.RawText.v1")
+def make_raw_text(level: float = 0.2) -> Augmenter:
+    """Show a share of the Docs as `nlp(text)` would: the pipeline's tokens, and no sentences."""
+    check_number("level", level, maximum=1)
+    return RawText(level)

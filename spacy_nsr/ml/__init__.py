@@ -1,0 +1,1 @@
+"""The network: PyTorch modules in `modules`, and the thinc layers that wrap them."""

@@ -1,0 +1,124 @@
+"""The default encoder as a thinc layer for the `tok2vec` slot."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+import torch
+from spacy.attrs import IS_SPACE
+from spacy.tokens import Doc
+from spacy.util import registry
+from thinc.api import Model, torch2xp, xp2torch
+from thinc.types import Floats2d
+
+from ..segments import cut, sentence_starts
+from ..settings import check_bool, check_int, check_number, refuse
+from .modules.encoder import Encoder
+from .shim import ModuleShim
+from .word_types import ATTRS, describe, frequent_words
+
+ENCODER_NAME = "nsr_encoder"
+
+# A longer sentence is read in parts, so that text with no boundaries still fills many rows.
+_MAX_SEQUENCE = 256
+# Tokens in one pass of the network, which bounds the memory that prediction needs.
+_MAX_PASS = 4096
+
+
+@registry.architectures("spacy_nsr.CharBiLSTM.v1")
+def build_encoder(
+    width: int = 256,
+    depth: int = 1,
+    embed_width: int = 159,
+    char_filters: int = 64,
+    word_width: int = 32,
+    max_words: int = 10000,
+    word_dropout: float = 0.1,
+    include_static_vectors: bool = True,
+) -> Model[list[Doc], list[Floats2d]]:
+    """A character CNN, word and shape embeddings and any static vectors, under a BiLSTM.
+
+    The BiLSTM reads one sentence at a time and passes over whitespace tokens, whose states are
+    zero. `width` covers both directions.
+    """
+    sizes = {
+        "width": width,
+        "depth": depth,
+        "embed_width": embed_width,
+        "char_filters": char_filters,
+        "word_width": word_width,
+    }
+    for name, size in sizes.items():
+        check_int(name, size)
+    if width % 2:
+        refuse("width", width, "even, since the two directions share it")
+    check_int("max_words", max_words, minimum=0)
+    check_number("word_dropout", word_dropout, maximum=1)
+    check_bool("include_static_vectors", include_static_vectors)
+    return Model(
+        ENCODER_NAME,
+        forward,
+        init=init,
+        dims={"nO": width},
+        shims=[ModuleShim(Encoder)],
+        attrs={
+            "sizes": {**sizes, "word_dropout": word_dropout},
+            "max_words": max_words,
+            "include_static_vectors": include_static_vectors,
+            "dropout_rate": 0.0,
+        },
+    )
+
+
+def init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
+    """Choose the words that get an embedding from `X`, and size the layer for its vectors."""
+    words = frequent_words(X or [], model.attrs["max_words"])
+    vector_width = 0
+    if X and model.attrs["include_static_vectors"] and X[0].vocab.vectors.size:
+        vector_width = X[0].vocab.vectors.shape[1]
+    shim = cast(ModuleShim, model.shims[0])
+    encoder = shim.build(**model.attrs["sizes"], n_words=len(words), vector_width=vector_width)
+    encoder.word_keys.copy_(torch.from_numpy(words))
+
+
+def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
+    encoder = cast(ModuleShim, model.shims[0]).module
+    dropout = model.attrs["dropout_rate"] if is_train else 0.0
+    device = encoder.word_keys.device
+    states = torch.zeros(sum(map(len, docs)), model.get_dim("nO"), device=device)
+    passes = []
+    if len(states):
+        attrs = np.concatenate([doc.to_array([*ATTRS, IS_SPACE]) for doc in docs if len(doc)])
+        tokens = np.flatnonzero(attrs[:, -1] == 0)
+        sentences = np.cumsum(np.concatenate([sentence_starts(doc) for doc in docs]))
+        lengths = _sequence_lengths(sentences[tokens])
+        bounds = np.concatenate([[0], np.cumsum(lengths)])
+        for first, last in cut(lengths, _MAX_PASS):
+            rows = tokens[bounds[first] : bounds[last]]
+            types, indices = describe(attrs[rows, :-1], docs[0].vocab, encoder)
+            with torch.set_grad_enabled(is_train):
+                output = encoder(types, indices, lengths[first:last].tolist(), dropout)
+            places = torch.from_numpy(rows).to(device)
+            states.index_copy_(0, places, output.detach())
+            if is_train:
+                passes.append((places, output))
+
+    def backprop(d_states: list[Floats2d]) -> list[Doc]:
+        if passes:
+            gradient = xp2torch(model.ops.flatten(d_states), device=device)
+            for places, output in passes:
+                output.backward(gradient.index_select(0, places))
+        return []
+
+    flat = cast(Floats2d, torch2xp(states))
+    ends = np.cumsum([len(doc) for doc in docs]).tolist()
+    return [flat[end - len(doc) : end] for doc, end in zip(docs, ends, strict=True)], backprop
+
+
+def _sequence_lengths(sentences: np.ndarray) -> np.ndarray:
+    """From each token's sentence number, the lengths of the sequences that the BiLSTM reads."""
+    lengths = np.bincount(sentences)
+    parts = -(-lengths // _MAX_SEQUENCE)
+    whole, count = np.repeat(lengths, parts), np.repeat(parts, parts)
+    part = np.arange(len(whole)) - np.repeat(np.cumsum(parts) - parts, parts)
+    return (whole + part) // count

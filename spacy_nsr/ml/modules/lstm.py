@@ -1,0 +1,72 @@
+"""A BiLSTM over many sequences of different lengths, with almost no padding."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+_GATE_SHUT = -1e4
+_MIN_ROW_LENGTH = 32
+
+
+def pack(lengths: Sequence[int]) -> tuple[NDArray[np.int64], int, int]:
+    """Lay sequences end to end in the rows of a grid, with a gap between neighbours.
+
+    Returns each item's index in the flattened [steps, rows] grid, then steps and rows.
+    """
+    steps = max(max(lengths), min(_MIN_ROW_LENGTH, sum(lengths) + len(lengths) - 1))
+    waiting = sorted(range(len(lengths)), key=lengths.__getitem__)
+    sizes = [lengths[k] for k in waiting]
+    row_of, step_of = np.empty((2, len(lengths)), dtype=np.int64)
+    rows = 0
+    while waiting:
+        used = 0
+        while fitting := bisect_right(sizes, steps - used):
+            k = waiting.pop(fitting - 1)
+            row_of[k], step_of[k] = rows, used
+            used += sizes.pop(fitting - 1) + 1
+        rows += 1
+    firsts = np.cumsum(lengths) - lengths
+    item_steps = np.arange(sum(lengths)) + np.repeat(step_of - firsts, lengths)
+    return item_steps * rows + np.repeat(row_of, lengths), steps, rows
+
+
+class PackedBiLSTM(nn.Module):
+    """Gives each sequence the states that it would get alone.
+
+    PyTorch's fused CPU kernel takes only rectangles, and padding sentences to one would triple
+    the work. Here sequences share rows. One more input channel, set in the gaps, shuts every gate
+    and so clears the state in both directions.
+    """
+
+    def __init__(self, input_width: int, hidden_width: int, depth: int) -> None:
+        super().__init__()
+        widths = [input_width] + [2 * hidden_width] * (depth - 1)
+        self.layers = nn.ModuleList(
+            nn.LSTM(width + 1, hidden_width, bidirectional=True) for width in widths
+        )
+        self._pin_gap_weights()
+
+    def forward(self, inputs: Tensor, lengths: Sequence[int], dropout: float) -> Tensor:
+        """[sum(lengths), input_width] -> [sum(lengths), 2 * hidden_width]"""
+        if torch.is_grad_enabled():
+            self._pin_gap_weights()
+        indices, steps, rows = pack(lengths)
+        places = torch.from_numpy(indices).to(inputs.device)
+        for layer in self.layers:
+            grid = inputs.new_zeros(steps * rows, inputs.shape[1] + 1)
+            grid[:, -1] = 1
+            inputs = functional.pad(functional.dropout(inputs, dropout), (0, 1))
+            states, _ = layer(grid.index_copy_(0, places, inputs).view(steps, rows, -1))
+            inputs = states.flatten(0, 1).index_select(0, places)
+        return inputs
+
+    def _pin_gap_weights(self) -> None:
+        # They get no gradient, but weight decay would wear them down.
+        for name, weight in self.layers.named_parameters():
+            if "weight_ih" in name:
+                weight.data[:, -1] = _GATE_SHUT

@@ -1,0 +1,72 @@
+"""From tokens to the encoder's inputs, computed once for each distinct word."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from spacy.attrs import LOWER, ORTH, SHAPE
+from spacy.strings import get_string_id
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+from thinc.api import xp2torch
+from torch import Tensor
+
+from .modules.encoder import CHAR_ROWS, SHAPE_ROWS, Encoder, WordTypes
+
+ATTRS = [ORTH, LOWER, SHAPE]
+_HALF_WORD = 7
+
+
+def frequent_words(docs: Iterable[Doc], limit: int) -> NDArray[np.int64]:
+    """The sorted hashes of the most frequent lower-cased words that occur more than once."""
+    keys = np.concatenate([np.zeros(0, np.uint64), *(doc.to_array(LOWER) for doc in docs)])
+    keys, counts = np.unique(keys.view(np.int64), return_counts=True)
+    order = np.argsort(-counts, kind="stable")[:limit]
+    return np.sort(keys[order[counts[order] > 1]])
+
+
+def describe(attrs: NDArray[np.uint64], vocab: Vocab, encoder: Encoder) -> tuple[WordTypes, Tensor]:
+    """For tokens' `ATTRS`, the distinct words and each token's index among them."""
+    _, firsts, tokens = np.unique(attrs[:, 0], return_index=True, return_inverse=True)
+    orths, lowers, shapes = attrs[firsts].T
+    strings = vocab.strings
+    texts = [strings[orth] for orth in orths.tolist()]
+    device = encoder.word_keys.device
+    types = WordTypes(
+        chars=torch.from_numpy(_spell(texts)).to(device),
+        words=torch.from_numpy(_word_rows(lowers, encoder.word_keys.cpu().numpy())).to(device),
+        shapes=torch.from_numpy((shapes % SHAPE_ROWS).astype(np.int64)).to(device),
+        vectors=_static_vectors(texts, orths, vocab, encoder.vector_width).to(device),
+    )
+    return types, torch.from_numpy(tokens).to(device)
+
+
+def _spell(texts: list[str]) -> NDArray[np.int64]:
+    """Characters between start and end marks. A long word loses its middle."""
+    n = _HALF_WORD
+    marked = [f"\2{text if len(text) <= 2 * n else text[:n] + text[-n:]}\3" for text in texts]
+    codes = np.array(marked, dtype=f"U{2 * n + 2}").view(np.uint32).reshape(len(texts), -1)
+    return (codes % CHAR_ROWS).astype(np.int64)
+
+
+def _word_rows(lowers: NDArray[np.uint64], keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    wanted = lowers.astype(np.int64)
+    after = keys.searchsorted(wanted, side="right")
+    return np.where(after > keys.searchsorted(wanted), after, 0)
+
+
+def _static_vectors(texts: list[str], orths: NDArray, vocab: Vocab, width: int) -> Tensor:
+    if not width:
+        return torch.zeros(len(texts), 0)
+    vectors = vocab.vectors
+    if vectors.mode != "default":
+        return xp2torch(vectors.get_batch(orths.tolist()))
+    key2row = vectors.key2row
+    rows = np.array([key2row.get(orth, -1) for orth in orths.tolist()])
+    for k in np.flatnonzero(rows < 0).tolist():
+        spellings = (get_string_id(text) for text in (texts[k].title(), texts[k].lower()))
+        rows[k] = next((key2row[key] for key in spellings if key in key2row), -1)
+    found = vectors.data[rows]
+    found[rows < 0] = 0
+    return xp2torch(found).float()

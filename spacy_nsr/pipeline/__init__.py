@@ -1,0 +1,5 @@
+"""The `nsr_ner` component."""
+
+from .component import SkipChainRecognizer
+
+__all__ = ["SkipChainRecognizer"]

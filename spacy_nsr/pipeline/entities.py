@@ -1,0 +1,53 @@
+"""Reading the entities that a Doc arrives with, and writing ours among them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE
+from spacy.tokens import Doc
+
+from .confidence import clear_confidences, store_confidence
+from .tags import UNKNOWN, span_tags
+from .windows import Known
+
+_MISSING, _INSIDE, _OUTSIDE, _BEGIN = range(4)  # spaCy's ENT_IOB codes
+_ATTRS = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID]
+
+
+class Entity(NamedTuple):
+    start: int
+    end: int
+    label: str
+    confidence: float
+
+
+def preset_tags(doc: Doc, labels: Sequence[str], overwrite: bool) -> Known:
+    """What upstream components settled. Their O does not bind: any ruler sets it everywhere."""
+    iob, types = doc.to_array([ENT_IOB, ENT_TYPE]).reshape(-1, 2).T
+    tags = np.full(len(doc), UNKNOWN)
+    closed = (iob == _BEGIN) & (types == 0)
+    if not overwrite and types.any():
+        for ent in doc.ents:
+            words = [token.i for token in ent if not token.is_space]
+            closed[ent.start : ent.end] = True
+            if words and ent.label_ in labels:
+                tags[words] = span_tags(labels.index(ent.label_), len(words))
+                closed[words[0] : words[-1] + 1] = False
+    return Known(tags, closed)
+
+
+def write_entities(doc: Doc, entities: Sequence[Entity], overwrite: bool) -> None:
+    """Add entities and mark the remaining tokens O. Assigning doc.ents would erase blocks."""
+    if not len(doc):
+        return
+    array = doc.to_array(_ATTRS)
+    if overwrite:
+        array[array[:, 1] != 0] = 0
+        clear_confidences(doc)
+    array[array[:, 0] == _MISSING, 0] = _OUTSIDE
+    for start, end, label, confidence in entities:
+        array[start:end] = _INSIDE, doc.vocab.strings.add(label), 0, 0
+        array[start, 0] = _BEGIN
+        store_confidence(doc, start, end, label, confidence)
+    doc.from_array(_ATTRS, array)

@@ -1,0 +1,73 @@
+"""Fitting the confidence to held-out data."""
+
+from collections.abc import Callable, Iterable
+from itertools import groupby
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+from spacy.language import Language
+from spacy.training import Example
+from spacy.util import minibatch, registry, resolve_dot_names
+
+from ..corpus.examples import unlabelled_copy
+from ..pipeline import SkipChainRecognizer
+from ..pipeline.component import CALIBRATE_CALLBACK
+from ..pipeline.gold import make_judge
+
+_RIDGE = 1.0
+
+
+def calibrate(nlp: Language, examples: Iterable[Example], name: str) -> None:
+    """Fit the named component's confidence to how often its entities in `examples` are right.
+
+    It stays uncalibrated if it finds no entity there.
+    """
+    pipe = nlp.get_pipe(name)
+    assert isinstance(pipe, SkipChainRecognizer)
+    not_upstream = nlp.component_names[nlp.component_names.index(name) :]
+    evidence, right = [], []
+    for batch in minibatch(examples, nlp.batch_size):
+        inputs = [unlabelled_copy(example.predicted, nlp.vocab) for example in batch]
+        docs = list(nlp.pipe(inputs, disable=not_upstream))
+        for position, windows in groupby(pipe.search(docs), key=lambda pair: pair[0]):
+            judge = make_judge(Example(docs[position], batch[position].reference))
+            for _, found in windows:
+                for (start, end, label), row in zip(found.spans, found.evidence, strict=True):
+                    if (verdict := judge(start, end, pipe.labels[label])) is not None:
+                        evidence.append(row)
+                        right.append(verdict)
+    pipe.cfg["calibration"] = fit_logistic(np.array(evidence), np.array(right)) if right else None
+
+
+def fit_logistic(evidence: np.ndarray, right: np.ndarray) -> list[float]:
+    """Weights and bias of a logistic model. Both guards below matter only on little data."""
+    # Platt's targets: n right answers out of n do not prove certainty.
+    n_right = right.sum()
+    targets = np.where(right, (n_right + 1) / (n_right + 2), 1 / (len(right) - n_right + 2))
+    inputs = np.column_stack([evidence, np.ones(len(right))])
+    # The weights are drawn towards the mean of the raw log-odds, which ranks entities sensibly.
+    prior = np.append(np.full(evidence.shape[1], 1 / evidence.shape[1]), 0)
+
+    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits, pull = inputs @ weights, weights - prior
+        loss = (np.logaddexp(0, logits) - targets * logits).sum() + _RIDGE * (pull @ pull) / 2
+        return loss, inputs.T @ (expit(logits) - targets) + _RIDGE * pull
+
+    return minimize(loss_and_gradient, prior, jac=True, method="BFGS").x.tolist()
+
+
+def calibrate_on_dev_corpus(nlp: Language) -> Language:
+    config = nlp.config.interpolate()
+    (corpus,) = resolve_dot_names(config, [config["training"]["dev_corpus"]])
+    for name, pipe in nlp.pipeline:
+        is_frozen = name in config["training"]["frozen_components"]
+        if isinstance(pipe, SkipChainRecognizer) and pipe.is_trained and not is_frozen:
+            calibrate(nlp, corpus(nlp), name)
+    return nlp
+
+
+@registry.callbacks(CALIBRATE_CALLBACK)
+def make_calibrate() -> Callable[[Language], Language]:
+    """For [training.before_to_disk]: calibrate on the development corpus before each save."""
+    return calibrate_on_dev_corpus

@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    """The folder of real corpora, which the project cannot ship."""
+    folder = os.environ.get("SPACY_NSR_CORPORA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set SPACY_NSR_CORPORA to a folder of real corpora: see docs/development.md")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def trained_nlp():
+    """A tiny pipeline, trained and calibrated on the sample corpus. Tests must not change it."""
+    # Imported here, so that the kernel's tests run without spaCy.
+    from spacy_nsr.training.calibration import calibrate
+    from tests.support import sample_examples, tiny_nlp, train
+
+    nlp = tiny_nlp()
+    train(nlp, sample_examples("train", nlp), epochs=8)
+    calibrate(nlp, sample_examples("dev", nlp), "nsr_ner")
+    return nlp
+
+
+@pytest.fixture(scope="session")
+def trained_path(trained_nlp, tmp_path_factory):
+    path = tmp_path_factory.mktemp("trained")
+    trained_nlp.to_disk(path)
+    return path

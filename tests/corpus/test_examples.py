@@ -1,0 +1,44 @@
+import pytest
+import spacy
+from spacy.tokens import DocBin
+from spacy.training import Example
+
+from spacy_nsr.corpus.examples import make_corpus, make_examples, make_raw_text
+from tests.support import SAMPLE, make_doc, sample_docs
+
+
+def starts(doc):
+    return [token.is_sent_start for token in doc]
+
+
+@pytest.mark.parametrize("form", ["columns", "spacy"])
+def test_the_reader_keeps_docs_tokens_and_sentences_but_not_entities(form, tmp_path):
+    nlp = spacy.blank("en")
+    gold, path = sample_docs("dev", nlp), SAMPLE / "dev.conll"
+    if form == "spacy":
+        DocBin(docs=gold).to_disk(path := tmp_path / "dev.spacy")
+    for example, doc in zip(make_corpus(path)(nlp), gold, strict=True):
+        assert [t.text for t in example.predicted] == [t.text for t in doc]
+        assert starts(example.predicted) == starts(doc)
+        assert not example.predicted.has_annotation("ENT_IOB")
+        assert [e.text for e in example.reference.ents] == [e.text for e in doc.ents]
+
+
+@pytest.mark.parametrize("with_sentences", [True, False])
+def test_cutting_loses_no_token_and_no_entity(with_sentences):
+    nlp = spacy.blank("en")
+    kwargs = {"sent_starts": [True, False, False, True, False, False] * 9} if with_sentences else {}
+    doc = make_doc(nlp, "We saw/- St/B-LOC Ives/I-LOC Bay/I-LOC today " * 9, **kwargs)
+    pieces = [example.reference for example in make_examples(nlp, [doc], max_length=10)]
+    assert max(map(len, pieces)) <= 10
+    assert [(t.text, t.ent_iob_) for p in pieces for t in p] == [(t.text, t.ent_iob_) for t in doc]
+
+
+def test_raw_text_has_the_tokenizers_tokens_and_no_sentences():
+    nlp = spacy.blank("en")
+    doc = make_doc(nlp, "In New-York/B-LOC Yes", sent_starts=[True, False, True])
+    (raw,) = make_examples(nlp, [doc], augmenter=make_raw_text(1.0))
+    assert [token.text for token in raw.predicted] == ["In", "New", "-", "York", "Yes"]
+    assert not raw.predicted.has_annotation("SENT_START")
+    (kept,) = make_examples(nlp, [Example(raw.predicted, doc)], augmenter=make_raw_text(0.0))
+    assert len(kept.predicted) == 5

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+import spacy
+from spacy.vectors import Vectors
+from thinc.api import Adam
+
+from spacy_nsr.ml.encoder import build_encoder
+from spacy_nsr.ml.word_types import ATTRS, describe
+from tests.support import TINY_ENCODER
+
+
+def initialized(nlp):
+    encoder = build_encoder(**TINY_ENCODER)
+    return encoder.initialize(X=[nlp("the cat saw The Cat once")])
+
+
+def types_of(nlp, encoder, text):
+    types, tokens = describe(nlp(text).to_array(ATTRS), nlp.vocab, encoder.shims[0].module)
+    return types._make(part[tokens] for part in types)
+
+
+def test_whitespace_does_not_change_the_other_states():
+    nlp = spacy.blank("en")
+    plain, empty, wrapped = initialized(nlp).predict([nlp("a b c"), nlp(""), nlp("a\nb   c")])
+    assert empty.shape == (0, 48)
+    np.testing.assert_allclose(wrapped[[0, 2, 4]], plain, atol=1e-6)
+    assert plain.any(axis=1).all()
+    assert not wrapped[[1, 3]].any()
+
+
+def test_only_repeated_words_get_a_row():
+    nlp = spacy.blank("en")
+    the, capital, cat, saw, new = types_of(nlp, initialized(nlp), "the THE cat saw new").words
+    assert the == capital
+    assert {int(the), int(cat)} == {1, 2}
+    assert saw == new == 0
+
+
+def test_vectors_are_found_in_another_case_and_unknown_words_get_zeros():
+    nlp = spacy.blank("en")
+    nlp.vocab.set_vector("Japan", np.array([1, 2], "f"))
+    nlp.vocab.set_vector("wins", np.array([3, 4], "f"))
+    nlp.vocab.vectors.data[2:] = 9
+    vectors = types_of(nlp, initialized(nlp), "JAPAN Wins again").vectors
+    assert vectors.tolist() == [[1, 2], [3, 4], [0, 0]]
+
+
+def test_floret_vectors_are_read():
+    nlp = spacy.blank("en")
+    data = np.random.default_rng(0).normal(size=(50, 4)).astype("f")
+    nlp.vocab.vectors = Vectors(strings=nlp.vocab.strings, data=data, mode="floret", minn=2, maxn=3)
+    vectors = types_of(nlp, initialized(nlp), "anything").vectors
+    np.testing.assert_allclose(vectors[0], nlp.vocab["anything"].vector)
+
+
+def test_averaged_weights_are_used_and_put_back():
+    nlp = spacy.blank("en")
+    encoder, docs, optimizer = initialized(nlp), [nlp("the cat")], Adam(0.1, use_averages=True)
+    for _ in range(3):
+        states, backprop = encoder.begin_update(docs)
+        backprop([np.ones_like(states[0])])
+        encoder.finish_update(optimizer)
+    before, shim = encoder.to_bytes(), encoder.shims[0]
+    with pytest.raises(KeyError), encoder.use_params(optimizer.averages):
+        for name, weight in shim.module.named_parameters():
+            np.testing.assert_array_equal(weight.detach(), optimizer.averages[shim.id, name])
+        assert encoder.to_bytes() != before
+        raise KeyError
+    assert encoder.to_bytes() == before
+
+
+def test_a_copy_has_its_own_optimizer_state():
+    encoder = initialized(spacy.blank("en"))
+    assert encoder.copy().shims[0].id != encoder.shims[0].id

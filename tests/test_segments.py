@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+import spacy
+from spacy.tokens import Doc
+
+from spacy_nsr.segments import cut, sentence_starts
+
+
+@pytest.mark.parametrize(
+    ("text", "firsts"),
+    [
+        ("", []),
+        ("One. Two! Three", ["One", "Two", "Three"]),
+        ('He said "go." Then left.', ["He", "Then"]),
+        ("Peter\nSuch bowled", ["Peter"]),
+        ("A title\n\nThe text", ["A", "The"]),
+        ("... and so", ["..."]),
+    ],
+)
+def test_sentences_are_guessed_in_raw_text(text, firsts):
+    doc = spacy.blank("en")(text)
+    assert [doc[i].text for i in np.flatnonzero(sentence_starts(doc))] == firsts
+
+
+def test_boundaries_that_are_set_are_kept():
+    doc = Doc(spacy.blank("en").vocab, words=list("a.bc"), sent_starts=[True, False, False, True])
+    assert sentence_starts(doc).tolist() == [True, False, False, True]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_cuts_cover_everything_within_the_budget(seed):
+    rng = np.random.default_rng(seed)
+    costs, preferred = rng.integers(0, 12, size=200), rng.random(200) < 0.1
+    budget = int(rng.integers(8, 150))
+    ranges = cut(costs, budget, preferred)
+    assert [i for start, end in ranges for i in range(start, end)] == list(range(200))
+    for start, end in ranges:
+        assert costs[start:end].sum() <= budget or end == start + 1
+        if end < 200 and not preferred[end]:
+            in_reach = [i for i in range(start + 1, 200) if costs[start:i].sum() <= budget]
+            assert not preferred[in_reach].any()
+
+
+def test_cuts_leave_no_small_remainder():
+    assert cut(np.ones(102, dtype=int), 100) == [(0, 51), (51, 102)]
