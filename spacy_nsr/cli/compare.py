@@ -1,0 +1,110 @@
+"""`spacy-nsr compare`: is one pipeline really better than another?"""
+
+from contextlib import nullcontext
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+from ..corpus import atomic_write, read_docs
+from ..evaluation import Comparison, Counts, Evaluation
+from ..evaluation import compare as compare_counts
+from ..evaluation.comparison import DEFAULT_RESAMPLES
+from ..evaluation.predictions import predict
+from .messages import notify
+from .pipelines import GpuId, load_pipeline
+from .reader_flags import with_reader_flags
+from .scoring import (
+    Gold,
+    JsonOutput,
+    RawText,
+    notify_of_caveats,
+    percentages,
+    print_table,
+    refuse_to_overwrite,
+    with_progress,
+    write_json,
+)
+
+FEW_DOCUMENTS = 20
+
+
+@with_reader_flags
+def compare(
+    a: Annotated[str, typer.Argument(help="Any spaCy pipeline, such as the one in use.")],
+    b: Annotated[str, typer.Argument(help="The pipeline to set against it.")],
+    gold: Gold,
+    output: JsonOutput = None,
+    raw_text: RawText = False,
+    resamples: Annotated[
+        int, typer.Option(min=100, help="Resamples for the interval and for the test.")
+    ] = DEFAULT_RESAMPLES,
+    seed: Annotated[int, typer.Option(min=0, help="Seed of the resampling.")] = 0,
+    gpu_id: GpuId = -1,
+    *,
+    read_options: dict[str, Any],
+) -> None:
+    """Score two pipelines, and test whether their F1 differs by more than chance.
+
+    \b
+    Example:
+      spacy-nsr compare old/model-best new/model-best test.conll
+    """
+    refuse_to_overwrite(gold, output)
+    with atomic_write(output) if output else nullcontext() as json_file:
+        pipelines = [load_pipeline(name, gpu_id) for name in (a, b)]
+        docs = list(read_docs(gold, pipelines[0], **read_options))
+        first, second = (
+            Evaluation(with_progress(predict(nlp, docs, raw_text), f"Scoring {side}", len(docs)))
+            for side, nlp in zip("AB", pipelines, strict=True)
+        )
+        comparison = compare_counts(
+            first.per_document, second.per_document, resamples=resamples, seed=seed
+        )
+        if json_file:
+            results = {"a": first.to_json(), "b": second.to_json(), **asdict(comparison)}
+            write_json(results, json_file)
+
+    notify_of_caveats(first, a)
+    notify_of_caveats(second, b)
+    if len(docs) < FEW_DOCUMENTS:
+        notify(
+            f"Notice: The interval and the test resample whole documents, and {gold} has only "
+            f"{len(docs)}. Use more, or cut a column file with --split-every N."
+        )
+    typer.echo(f"A: {a}\nB: {b}\n")
+    _print_scores(first, second)
+    _print_comparison(comparison, len(docs))
+
+
+def _print_scores(a: Evaluation, b: Evaluation) -> None:
+    print_table(
+        ["", "Precision", "Recall", "F1"],
+        [["A", *percentages(a.overall)], ["B", *percentages(b.overall)]],
+    )
+    parts = [
+        (label, a.per_type.get(label, Counts()), b.per_type.get(label, Counts()))
+        for label, counts in a.per_type.items()
+        if counts.gold
+    ]
+    parts += [
+        ("Repeated mentions", a.repeated, b.repeated),
+        ("Single mentions", a.single, b.single),
+    ]
+    print_table(
+        ["F1", "A", "B", "B - A"],
+        [
+            [name, f"{100 * x.f1:.2f}", f"{100 * y.f1:.2f}", f"{100 * (y.f1 - x.f1):+.2f}"]
+            for name, x, y in parts
+        ],
+    )
+
+
+def _print_comparison(comparison: Comparison, n_docs: int) -> None:
+    typer.echo(f"Difference in F1, B - A: {100 * comparison.difference:+.2f}")
+    if comparison.interval is None:
+        typer.echo("One document gives no interval and no test.")
+        return
+    low, high = comparison.interval
+    typer.echo(f"95% bootstrap interval: {100 * low:+.2f} to {100 * high:+.2f}")
+    typer.echo(f"Paired permutation test over {n_docs:,} documents: p = {comparison.p_value:.4g}")

@@ -1,0 +1,142 @@
+"""`spacy-nsr inspect`: what an annotated corpus holds, and whether skip edges suit it."""
+
+import statistics
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+from ..corpus import read_docs
+from ..evaluation.inspection import Disagreement, Inspection
+from ..evaluation.places import Place
+from .pipelines import load_pipeline
+from .reader_flags import with_reader_flags
+from .scoring import Gold, print_table, with_progress
+
+# Rules of thumb for the verdict on skip edges.
+FEW_REPEATS = 0.1
+LOW_AGREEMENT = 0.7
+
+
+@with_reader_flags
+def inspect(
+    data: Gold,
+    lang: Annotated[str, typer.Option("--lang", "-l", help="Language of the tokenizer.")] = "xx",
+    limit: Annotated[
+        int, typer.Option(min=0, help="The most cases to list of each problem; 0 lists all.")
+    ] = 10,
+    *,
+    read_options: dict[str, Any],
+) -> None:
+    """Describe annotated data: sizes, labels, skip edges and inconsistent names.
+
+    \b
+    Example:
+      spacy-nsr inspect train.conll --lang en
+    """
+    nlp = load_pipeline(f"blank:{lang}")
+    docs = with_progress(read_docs(data, nlp, **read_options), "Reading")
+    inspection = Inspection(docs, nlp.tokenizer)
+    _print_sizes(inspection)
+    _print_skip_edges(inspection)
+
+    disagreements = inspection.disagreements
+    typer.echo(f"Names labelled inconsistently within a document: {len(disagreements):,}")
+    for disagreement in disagreements[: limit or None]:
+        _print_disagreement(disagreement, every_place=not limit)
+    _print_rest(len(disagreements), limit)
+
+    lost = inspection.lost_to_tokenisation
+    typer.echo(
+        f"\nEntities lost to tokenisation in plain text (--lang {lang}): "
+        f"{len(lost):,} of {inspection.n_annotated_entities:,}"
+    )
+    for place in lost[: limit or None]:
+        typer.echo(f"  {_describe(place)}")
+    _print_rest(len(lost), limit)
+
+
+def _print_sizes(inspection: Inspection) -> None:
+    print_table(
+        ["", "Count", "Shortest", "Median", "Longest"],
+        [
+            _lengths("Documents", inspection.document_lengths),
+            _lengths("Sentences", inspection.sentence_lengths),
+            _lengths("Entities", inspection.entity_lengths),
+        ],
+    )
+    typer.echo(f"Tokens: {sum(inspection.document_lengths):,} (lengths are in tokens)")
+    if inspection.n_unknown_tokens:
+        typer.echo(f"Tokens without annotation: {inspection.n_unknown_tokens:,}")
+    if inspection.n_without_sentences:
+        typer.echo(f"Documents without sentence boundaries: {inspection.n_without_sentences:,}")
+    typer.echo()
+    if total := inspection.labels.total():
+        print_table(
+            ["Label", "Entities", "Share"],
+            [[label, f"{n:,}", f"{n / total:.1%}"] for label, n in inspection.labels.most_common()],
+        )
+
+
+def _lengths(name: str, lengths: Sequence[int]) -> list[str]:
+    if not lengths:
+        return [name, "0", "", "", ""]
+    figures = len(lengths), min(lengths), statistics.median_low(lengths), max(lengths)
+    return [name, *(f"{figure:,}" for figure in figures)]
+
+
+def _print_skip_edges(inspection: Inspection) -> None:
+    edges = inspection.skip_edges_per_document
+    typer.echo(
+        f"Skip edges: {sum(edges):,} by the default rule (at most {max(edges, default=0):,} in a "
+        f"document), {inspection.n_all_pairs:,} by the all-pairs rule"
+    )
+    n_entities = len(inspection.entity_lengths)
+    if n_entities:
+        typer.echo(
+            f"Repeated mentions: {inspection.n_repeated_mentions:,} of {n_entities:,} entities "
+            f"({inspection.n_repeated_mentions / n_entities:.1%}); the default rule links "
+            f"{inspection.n_linked_mentions:,} of them"
+        )
+    if inspection.agreement is not None:
+        n_names = inspection.n_repeated_names
+        typer.echo(
+            f"Repeated names that agree in label: {n_names - len(inspection.disagreements):,} "
+            f"of {n_names:,} ({inspection.agreement:.1%})"
+        )
+    typer.echo(f"Will skip edges help? {_verdict(inspection)}\n")
+
+
+def _verdict(inspection: Inspection) -> str:
+    n_entities = len(inspection.entity_lengths)
+    if not n_entities:
+        return "Cannot say: the data has no entities."
+    if inspection.n_repeated_mentions < FEW_REPEATS * n_entities:
+        return "Hardly: few names repeat within a document. Are the documents whole?"
+    if inspection.n_linked_mentions < inspection.n_repeated_mentions / 2:
+        return (
+            "Not by the default rule, which links capitalised words and misses most repeats here. "
+            "Choose another `skip_edges` rule."
+        )
+    if inspection.agreement is not None and inspection.agreement < LOW_AGREEMENT:
+        return "Doubtful: repeated names often differ in label. Check the cases below."
+    return "They can: names repeat within documents, and mostly keep their label."
+
+
+def _print_disagreement(disagreement: Disagreement, every_place: bool) -> None:
+    by_label = disagreement.places_by_label
+    counts = ", ".join(f"{len(places)} x {label}" for label, places in by_label.items())
+    typer.echo(f"  {disagreement.name}: {counts}")
+    width = max(map(len, by_label))
+    for label, places in by_label.items():
+        for place in places if every_place else places[:1]:
+            typer.echo(f"    {label:{width}}  {_describe(place)}")
+
+
+def _describe(place: Place) -> str:
+    return f"{place.source}  {place.before}[{place.text}]{place.after}".rstrip()
+
+
+def _print_rest(n_cases: int, limit: int) -> None:
+    if 0 < limit < n_cases:
+        typer.echo(f"  ... and {n_cases - limit:,} more; --limit 0 lists all.")

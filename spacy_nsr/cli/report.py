@@ -1,0 +1,85 @@
+"""`spacy-nsr report`: one HTML page that shows what a pipeline found, and why."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..corpus import ReadOptions, atomic_write, read_docs
+from ..corpus.docs import remember_place
+from ..corpus.formats import detect_format, find_files
+from ..corpus.records import read_records
+from ..corpus.source import Source
+from ..evaluation.report import DEFAULT_MAX_TOKENS, render_report
+from .pipelines import GpuId, load_pipeline
+from .reader_flags import with_reader_flags
+from .scoring import RawText, refuse_to_overwrite, with_progress
+
+
+@with_reader_flags
+def report(
+    model: Annotated[str, typer.Argument(help="A spaCy pipeline: a folder or a package.")],
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="INPUT", help="Plain text, columns, JSON Lines, .spacy or a folder of them."
+        ),
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path(
+        "report.html"
+    ),
+    gold: Annotated[
+        bool, typer.Option(help="Take the input's entities, if it has any, as the right answers.")
+    ] = True,
+    raw_text: RawText = False,
+    max_tokens: Annotated[
+        int, typer.Option(min=1, help="Show this many tokens; the page says what was left out.")
+    ] = DEFAULT_MAX_TOKENS,
+    gpu_id: GpuId = -1,
+    *,
+    read_options: dict[str, Any],
+) -> None:
+    """Write one self-contained HTML page: entities, confidence, skip edges and errors.
+
+    \b
+    Example:
+      spacy-nsr report training/model-best dev.conll --output report.html
+    """
+    refuse_to_overwrite(source, output)
+    with atomic_write(output) as file:
+        nlp = load_pipeline(model, gpu_id)
+        page = render_report(
+            nlp,
+            with_progress(_read(source, nlp, gold, read_options), "Labelling"),
+            title=f"{model} on {source}",
+            raw_text=raw_text,
+            max_tokens=max_tokens,
+        )
+        file.write(page)
+    typer.echo(f"Wrote {output}")
+
+
+def _read(source: Path, nlp: Language, gold: bool, read_options: dict[str, Any]) -> Iterator[Doc]:
+    """Annotated input as gold Docs; anything else as `annotate` reads it, without entities."""
+    files, options = find_files(source), ReadOptions(**read_options)
+    if gold and any(_format_of(file, options) not in ("text", "lines") for file in files):
+        yield from read_docs(source, nlp, **read_options)
+        return
+    for record in read_records(str(source), files, nlp.vocab, options):
+        # Only the start of a long text is shown, so `nlp.max_length` need not refuse it.
+        is_text = isinstance(record.content, str)
+        doc = nlp.tokenizer(str(record.content)) if is_text else record.to_doc(nlp)
+        remember_place(doc, record.place)
+        yield doc
+
+
+def _format_of(file: Path, options: ReadOptions) -> str:
+    if options.input_format:
+        return options.input_format
+    if not file.is_file():
+        raise ValueError(f"{file} can be read only once, so name its format with --input-format.")
+    with Source(file, options.encoding) as source:
+        return detect_format(source, may_be_text=True)

@@ -1,0 +1,82 @@
+"""What the commands that score or describe a corpus share: options, progress and tables."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import IO, Annotated, Any, Literal, TypeVar
+
+import typer
+import wasabi
+from tqdm import tqdm
+
+from ..evaluation import Counts, Evaluation
+from .messages import notify
+
+Item = TypeVar("Item")
+
+Gold = Annotated[
+    Path, typer.Argument(help="Annotated data: columns, JSON Lines, .spacy or a folder of them.")
+]
+RawText = Annotated[
+    bool,
+    typer.Option(
+        "--raw-text", help="Give the pipeline plain strings, not the file's tokens and sentences."
+    ),
+]
+JsonOutput = Annotated[
+    Path | None, typer.Option("--output", "-o", help="Also write the results here, as JSON.")
+]
+
+
+def with_progress(
+    docs: Iterable[Item], description: str, total: int | None = None
+) -> Iterable[Item]:
+    interval = 0.1 if sys.stderr.isatty() else 10  # seconds
+    return tqdm(docs, description, total, leave=False, unit=" docs", mininterval=interval)
+
+
+def refuse_to_overwrite(source: Path, *outputs: Path | None) -> None:
+    """Stop an output from replacing the input, or another output."""
+    taken = {source.resolve(): "the input"}
+    for output in filter(None, outputs):
+        if use := taken.get(output.resolve()):
+            raise ValueError(f"{output} is also {use}, which would be lost. Choose another name.")
+        taken[output.resolve()] = "the other output"
+
+
+def write_json(results: dict[str, Any], file: IO[str]) -> None:
+    file.write(json.dumps(results, indent=2, ensure_ascii=False) + "\n")
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Print names on the left and figures on the right, then a blank line."""
+    aligns: list[Literal["l", "r"]] = ["r" if column else "l" for column in range(len(header))]
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    table = wasabi.table(rows, header=header, divider=True, aligns=aligns, widths=widths)
+    typer.echo(table.strip("\n") + "\n")
+
+
+def percentages(counts: Counts) -> list[str]:
+    return [f"{100 * score:.2f}" for score in (counts.precision, counts.recall, counts.f1)]
+
+
+def notify_of_caveats(evaluation: Evaluation, model: str) -> None:
+    """Say what would make the scores mean less than they seem to."""
+    if evaluation.n_unknown_tokens:
+        notify(
+            f"Notice: Gold tokens without annotation: {evaluation.n_unknown_tokens:,}. "
+            f"Entities from {model} that touch them, and are not scored: {evaluation.n_ignored:,}."
+        )
+    if evaluation.n_lost:
+        notify(
+            f"Notice: Gold entities that split a token: {evaluation.n_lost:,}. They are scored by "
+            "their characters, so a pipeline with these tokens misses them."
+        )
+    if foreign := [label for label, counts in evaluation.per_type.items() if not counts.gold]:
+        notify(
+            f"Notice: {model} predicts labels that the gold data does not have, and they count "
+            f"as errors: {', '.join(foreign)}."
+        )
+    if not evaluation.overall.predicted + evaluation.n_ignored:
+        notify(f"Notice: {model} found no entities. Does it have a trained entity recogniser?")

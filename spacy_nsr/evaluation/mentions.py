@@ -1,0 +1,66 @@
+"""Entities as character offsets, which stay comparable between tokenisations."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from spacy.tokens import Doc, Token
+
+from ..corpus import lost_spans
+from ..pipeline.confidence import get_confidence
+
+
+@dataclass(frozen=True, order=True)
+class Mention:
+    """Characters `start` to `end` with a label. Confidence plays no part in equality."""
+
+    start: int
+    end: int
+    label: str
+    confidence: float | None = field(default=None, compare=False)
+
+
+def mentions_of(doc: Doc) -> list[Mention]:
+    return [
+        Mention(ent.start_char, ent.end_char, ent.label_, get_confidence(ent)) for ent in doc.ents
+    ]
+
+
+def lost_mentions(gold: Doc) -> list[Mention]:
+    """Gold entities that the file gave as character offsets, and that split one of the tokens."""
+    return [Mention(*span) for span in lost_spans(gold)]
+
+
+def is_unknown(token: Token) -> bool:
+    """Whether nobody said what this gold token is: its annotation is missing or blocked."""
+    return token.ent_iob_ != "O" and not token.ent_type and not token.is_space
+
+
+def has_entity_annotation(doc: Doc) -> bool:
+    """Whether some token is known to be inside or outside an entity."""
+    return any(token.ent_iob_ == "O" or token.ent_type for token in doc) or bool(lost_spans(doc))
+
+
+def marked_sentence_starts(doc: Doc) -> list[int]:
+    """The first token of each sentence. A Doc without boundaries is one sentence."""
+    return [token.i for token in doc if token.is_sent_start]
+
+
+class Ranges:
+    """Sorted, disjoint character ranges, searched by overlap."""
+
+    def __init__(self, ranges: Sequence[tuple[int, int]]):
+        self._starts = [start for start, _ in ranges]
+        self._ends = [end for _, end in ranges]
+
+    @classmethod
+    def of_tokens(cls, tokens: Doc | Sequence[Token]) -> "Ranges":
+        return cls([(token.idx, token.idx + len(token)) for token in tokens])
+
+    @classmethod
+    def of_mentions(cls, mentions: Sequence[Mention]) -> "Ranges":
+        return cls([(mention.start, mention.end) for mention in mentions])
+
+    def overlapping(self, start: int, end: int) -> range:
+        """The indices of the ranges that share a character with `start` to `end`."""
+        return range(bisect_right(self._ends, start), bisect_left(self._starts, end))

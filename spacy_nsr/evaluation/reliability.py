@@ -1,0 +1,60 @@
+"""How well confidences tell right entities from wrong ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+N_BINS = 10
+
+
+@dataclass(frozen=True)
+class Bin:
+    """The entities with `low <= confidence < high`; the last bin includes 1."""
+
+    low: float
+    high: float
+    count: int
+    confidence: float
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """`bins` leaves out empty ones. `auroc` is None unless some are right and some wrong."""
+
+    count: int
+    calibration_error: float
+    auroc: float | None
+    bins: list[Bin]
+
+
+def reliability(confidences: Sequence[float], correct: Sequence[bool]) -> Reliability:
+    """Measure one or more confidences against whether their entities were right."""
+    scores = np.asarray(confidences, dtype=float)
+    right = np.asarray(correct, dtype=bool)
+    indices = np.minimum((scores * N_BINS).astype(int), N_BINS - 1)
+    bins = []
+    for index in np.unique(indices).tolist():
+        members = indices == index
+        bins.append(
+            Bin(
+                low=index / N_BINS,
+                high=(index + 1) / N_BINS,
+                count=int(members.sum()),
+                confidence=float(scores[members].mean()),
+                accuracy=float(right[members].mean()),
+            )
+        )
+    error = sum(b.count * abs(b.accuracy - b.confidence) for b in bins) / len(scores)
+    return Reliability(len(scores), error, _auroc(scores, right), bins)
+
+
+def _auroc(scores: np.ndarray, right: np.ndarray) -> float | None:
+    """P(a right entity outscores a wrong one), ties counting half: Mann-Whitney's U, scaled."""
+    n_right, n_wrong = int(right.sum()), int((~right).sum())
+    if not n_right or not n_wrong:
+        return None
+    wins = scipy.stats.rankdata(scores)[right].sum() - n_right * (n_right + 1) / 2
+    return float(wins / (n_right * n_wrong))

@@ -1,0 +1,82 @@
+"""Running a pipeline on one Doc and keeping what its skip edges did."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ...pipeline import SkipChainRecognizer
+from ..mentions import Mention
+
+
+@dataclass(frozen=True)
+class Word:
+    """A token as the recogniser saw it: its characters, and the tag it ended up with."""
+
+    start: int
+    end: int
+    tag: str
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The recogniser's view of one Doc, in characters: later components may merge tokens."""
+
+    words: list[Word]
+    unary: np.ndarray  # [tokens, tags]
+    edges: np.ndarray  # [skip edges, 2]
+    tables: np.ndarray  # [skip edges, tags, tags]
+    linked: list[Mention]
+    unlinked: list[Mention]
+
+
+def find_recognizer(nlp: Language) -> SkipChainRecognizer | None:
+    """The last enabled `nsr_ner`, under whatever name it was added."""
+    pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, SkipChainRecognizer)]
+    return pipes[-1] if pipes else None
+
+
+def run_traced(nlp: Language, doc: Doc) -> tuple[Doc, Trace | None]:
+    """Like `nlp(doc)`. The trace is None for a pipeline without `nsr_ner`, or an empty Doc."""
+    recognizer = find_recognizer(nlp)
+    trace = None
+    for _, pipe in nlp.pipeline:
+        if recognizer is not None and pipe is recognizer and len(doc):
+            trace = _annotate_and_trace(recognizer, doc)
+        else:
+            doc = pipe(doc)
+    return doc, trace
+
+
+def _annotate_and_trace(recognizer: SkipChainRecognizer, doc: Doc) -> Trace:
+    # These come first: once the Doc has our entities, they would be taken for presets.
+    graph = recognizer.factor_graph(doc)
+    (unlinked,) = recognizer.predict_unlinked([doc])
+    (linked,) = recognizer.predict([doc])
+    recognizer.set_annotations([doc], [linked])
+
+    def in_characters(entities: Iterable) -> list[Mention]:
+        return sorted(
+            Mention(doc[e.start].idx, doc[e.start : e.end].end_char, e.label) for e in entities
+        )
+
+    tags = _bioes_tags(doc)
+    skips = slice(graph.n_transitions, None)
+    return Trace(
+        words=[Word(token.idx, token.idx + len(token), tags[token.i]) for token in doc],
+        unary=np.asarray(graph.unary),
+        edges=np.asarray(graph.edges)[skips],
+        tables=np.asarray(graph.pairwise)[skips],
+        linked=in_characters(linked),
+        unlinked=in_characters(unlinked),
+    )
+
+
+def _bioes_tags(doc: Doc) -> list[str]:
+    tags = ["O"] * len(doc)
+    for ent in doc.ents:
+        prefixes = "S" if len(ent) == 1 else "B" + "I" * (len(ent) - 2) + "E"
+        tags[ent.start : ent.end] = [f"{prefix}-{ent.label_}" for prefix in prefixes]
+    return tags

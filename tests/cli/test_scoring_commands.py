@@ -1,0 +1,147 @@
+"""`evaluate`, `compare`, `inspect` and `report`, as a user runs them."""
+
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from spacy_nsr.cli import app
+from tests.evaluation.builders import ruler
+
+DOCUMENT = "-DOCSTART- O\n\nJordan B-PER\nleft O\nOslo B-LOC\n\nJordan B-LOC\nslept O\n\n"
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    ruler(Jordan="PER").to_disk(folder / "weak")
+    ruler(Jordan="PER", Oslo="LOC").to_disk(folder / "strong")
+    ruler(Jordan="PERSON").to_disk(folder / "foreign")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def gold(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("gold.conll").write_text(DOCUMENT * 6)
+
+
+def run(*arguments, status=0):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def rows(result):
+    return [" ".join(line.split()) for line in result.stdout.splitlines()]
+
+
+def test_evaluate_prints_a_table_and_writes_json_and_tags(models):
+    result = run("evaluate", models / "weak", "gold.conll", "-o", "s.json", "--conlleval", "tags")
+    assert "All entities 50.00 33.33 40.00 18 12 6" in rows(result)
+    assert "LOC 0.00 0.00 0.00 12 0 0" in rows(result)
+    assert "Repeated mentions 50.00 50.00 50.00 12 12 6" in rows(result)
+    assert "within a document: 0 (6 in the gold data)" in result.stdout
+    scores = json.loads(Path("s.json").read_text())
+    assert scores["ents_f"] == pytest.approx(0.4)
+    assert scores["ents_per_type"]["PER"]["r"] == 1
+    assert Path("tags").read_text().count("Jordan B-LOC B-PER\n") == 6
+
+
+def test_evaluate_reports_confidence(trained_path):
+    sample = Path(__file__).parents[2] / "assets/sample/test.conll"
+    result = run("evaluate", trained_path, sample, "--output", "s.json")
+    scores = json.loads(Path("s.json").read_text())
+    assert scores["confidence"]["count"] == scores["counts"]["predicted"] > 0
+    assert f"calibration error {scores['confidence']['calibration_error']:.3f}" in result.stdout
+
+
+def test_evaluate_warns_of_what_distorts_the_scores(models):
+    assert "as errors: PERSON" in run("evaluate", models / "foreign", "gold.conll").stderr
+    assert "found no entities" in run("evaluate", "blank:en", "gold.conll").stderr
+    Path("partial.conll").write_text(DOCUMENT.replace("Jordan B-LOC", "Jordan -") * 2)
+    assert "not scored: 2" in run("evaluate", models / "weak", "partial.conll").stderr
+
+
+@pytest.mark.parametrize("command", [["evaluate"], ["compare", "blank:en"], ["report"]])
+def test_a_failure_or_a_slip_loses_no_file(command):
+    Path("old").write_text("kept")
+    assert (
+        "missing.conll" in run(*command, "blank:en", "missing.conll", "-o", "old", status=1).stderr
+    )
+    assert Path("old").read_text() == "kept"
+    result = run(*command, "blank:en", "gold.conll", "-o", "./gold.conll", status=1)
+    assert "also the input" in result.stderr
+    assert Path("gold.conll").read_text() == DOCUMENT * 6
+
+
+def test_spans_that_split_a_token_are_scored_and_counted_as_lost(models):
+    spans = [{"start": 0, "end": 3, "label": "PER"}, {"start": 12, "end": 16, "label": "LOC"}]
+    Path("gold.jsonl").write_text(json.dumps({"text": "Jordan left Oslo", "spans": spans}))
+    result = run("evaluate", models / "strong", "gold.jsonl", "--conlleval", "tags")
+    assert "All entities 50.00 50.00 50.00 2 2 1" in rows(result)
+    assert "split a token: 1" in result.stderr
+    assert "Jor B-PER B-PER\ndan O I-PER\n" in Path("tags").read_text()
+    assert {
+        "Entities lost to tokenisation in plain text (--lang xx): 1 of 2",
+        "gold.jsonl:1 [Jor]dan left Oslo",
+    } <= set(rows(run("inspect", "gold.jsonl")))
+
+
+def test_compare(models):
+    result = run("compare", models / "weak", models / "strong", "gold.conll", "-o", "c.json")
+    assert {"A 50.00 33.33 40.00", "B 66.67 66.67 66.67"} <= set(rows(result))
+    assert "B - A: +26.67" in result.stdout
+    assert "interval: +26.67 to +26.67" in result.stdout
+    assert "has only 6" in result.stderr
+    comparison = json.loads(Path("c.json").read_text())
+    # B wins every document, so only swapping none or all is as extreme.
+    assert comparison["p_value"] == pytest.approx(2 / 2**6)
+    assert comparison["difference"] == pytest.approx(comparison["b"]["ents_f"] - 0.4)
+
+
+def test_compare_on_one_document_says_how_to_get_a_test(models):
+    Path("one.conll").write_text(DOCUMENT)
+    result = run("compare", models / "weak", models / "strong", "one.conll")
+    assert "no interval" in result.stdout
+    assert "--split-every" in result.stderr
+
+
+def test_inspect_gives_places_and_says_what_it_left_out():
+    result = run("inspect", "gold.conll", "--limit", 2)
+    assert {"Documents 6 5 5 5", "Sentences 12 2 2 3", "LOC 12 66.7%"} <= set(rows(result))
+    assert "LOC gold.conll:7 Jordan left Oslo [Jordan] slept" in rows(result)
+    assert "Skip edges: 6 by the default rule" in result.stdout
+    assert "and 4 more" in result.stdout
+    assert run("inspect", "gold.conll", "--limit", 0).stdout.count("[Jordan]") == 12
+
+
+@pytest.mark.parametrize(
+    ("rows", "verdict"),
+    [
+        ("Ann B-PER\nmet O\nAnn B-PER\n", "They can"),
+        ("Ann B-PER\nmet O\nAnn B-LOC\n", "Doubtful"),
+        ("Ann B-PER\nmet O\nBo B-PER\n", "Hardly"),
+        ("ann B-PER\nmet O\nann B-PER\n", "Not by the default rule"),
+        ("Ann O\nmet O\n", "Cannot say"),
+    ],
+)
+def test_inspect_says_whether_skip_edges_can_help(rows, verdict):
+    Path("data.conll").write_text(f"-DOCSTART- O\n\n{rows}")
+    assert f"Will skip edges help? {verdict}" in run("inspect", "data.conll").stdout
+
+
+def test_report_scores_gold_data_unless_told_not_to(models):
+    run("report", models / "weak", "gold.conll")
+    assert "40.00" in Path("report.html").read_text(encoding="utf-8")
+    run("report", models / "weak", "gold.conll", "--no-gold")
+    assert "Precision" not in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_report_reads_plain_text(models):
+    Path("story.txt").write_text("Jordan left Oslo.\nThen it rained.\n")
+    run("report", models / "strong", "story.txt", "--output", "out/story.html")
+    page = Path("out/story.html").read_text(encoding="utf-8")
+    assert page.count('<mark class="entity"') == 2
+    assert "Precision" not in page

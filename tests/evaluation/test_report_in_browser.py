@@ -1,0 +1,157 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+import spacy
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from spacy.tokens import Doc
+
+from spacy_nsr.evaluation import evaluate
+from spacy_nsr.evaluation.predictions import pipeline_input
+from spacy_nsr.evaluation.report import render_report
+from tests.evaluation.builders import ruler, tagged
+
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-dev-shm-usage",
+    "--window-size=1400,900",
+]
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    chromedriver = shutil.which("chromedriver")
+    if not (chromium and chromedriver):
+        pytest.skip("needs chromium and chromedriver on PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    for flag in [*FLAGS, f"--user-data-dir={tmp_path_factory.mktemp('profile')}"]:
+        options.add_argument(flag)
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        options.add_argument("--no-sandbox")  # Chromium does not start as root without it.
+    with webdriver.Chrome(options, webdriver.ChromeService(chromedriver)) as driver:
+        yield driver
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Open a report and return a finder by CSS selector. The page may log and fetch nothing."""
+
+    def open_report(nlp, docs, title="Report"):
+        path = tmp_path / "report.html"
+        path.write_text(render_report(nlp, docs, title=title), encoding="utf-8")
+        browser.get(path.as_uri())
+        return lambda selector: browser.find_elements(By.CSS_SELECTOR, selector)
+
+    yield open_report
+    assert browser.get_log("browser") == []
+    assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+
+
+def heat_map(browser, name):
+    titles = browser.execute_script(
+        "return [...document.querySelectorAll(`#${arguments[0]} tbody tr`)]"
+        ".map(row => [...row.querySelectorAll('td')].map(cell => cell.title))",
+        name,
+    )
+    return np.array(
+        [[float(t.split()[-1].replace("forbidden", "-inf")) for t in row] for row in titles]
+    )
+
+
+def test_selecting_an_entity_shows_its_links_and_the_models_tables(
+    browser, show, trained_nlp, sample_docs
+):
+    pipe = trained_nlp.get_pipe("nsr_ner")
+    gold = Doc.from_docs(sample_docs[:1] * 3)
+    graph = pipe.factor_graph(pipeline_input(trained_nlp, gold, raw_text=False))
+    edges, tables = graph.edges[graph.n_transitions :], graph.pairwise[graph.n_transitions :]
+    ents = trained_nlp(pipeline_input(trained_nlp, gold, raw_text=False)).ents
+    # A word in the middle of a chain of links sees its tables from both sides.
+    index, ent = next(
+        (i, ent)
+        for i, ent in enumerate(ents)
+        if len(ent) == 1 and ent.start in edges[:, 0] and ent.start in edges[:, 1]
+    )
+    expected = {b: table for (a, b), table in zip(edges, tables, strict=True) if a == ent.start}
+    expected |= {a: table.T for (a, b), table in zip(edges, tables, strict=True) if b == ent.start}
+
+    find = show(trained_nlp, [gold, *sample_docs])
+    find("mark.entity")[index].click()
+    assert f"confidence {ent._.nsr_confidence:.3f}" in find("#panel")[0].text
+    assert len(find("mark.linked")) == len(expected)
+    for button, other in zip(find(".link"), sorted(expected), strict=True):
+        button.click()
+        unary = graph.unary[[ent.start, other]]
+        np.testing.assert_allclose(heat_map(browser, "unary"), unary, atol=0.006)
+        np.testing.assert_allclose(heat_map(browser, "skip"), expected[other], atol=0.006)
+        (chosen,) = find("#skip td.chosen")
+        assert chosen.get_attribute("title").startswith(f"S-{ent.label_}, ")
+
+
+def test_shading_and_the_reliability_plot_follow_confidence(
+    browser, show, trained_nlp, sample_docs
+):
+    find = show(trained_nlp, sample_docs)
+    inputs = (pipeline_input(trained_nlp, doc, raw_text=False) for doc in sample_docs)
+    confidences = [ent._.nsr_confidence for doc in trained_nlp.pipe(inputs) for ent in doc.ents]
+    marks = find("mark.entity")
+    assert len(marks) == len(confidences)
+    weakest, strongest = (
+        float(marks[i].value_of_css_property("background-color").strip(")").split(",")[3])
+        for i in (np.argmin(confidences), np.argmax(confidences))
+    )
+    assert weakest < strongest
+    reliability = evaluate(trained_nlp, sample_docs).reliability
+    assert len(find("#reliability circle")) == len(reliability.bins)
+
+
+def test_errors_can_be_stepped_through_and_the_keyboard_selects(show):
+    find = show(ruler(Ann="PER", Bo="LOC"), [tagged("Ann/B-PER Bo/B-PER"), tagged("Cy/B-PER")])
+    visited = []
+    for _ in range(3):
+        find(".next[data-kind=error]")[0].click()
+        visited.append(find("#panel .name")[0].text)
+    assert visited == ["Bo", "Cy", "Bo"]
+    find("mark")[0].send_keys(Keys.ENTER)
+    assert "Agrees with the gold data" in find("#panel")[0].text
+
+
+HOSTILE = """</script><script>document.title='run'</script><!--"'><hr>{text}{{7*7}}&amp;"""
+
+
+def test_text_labels_and_title_stay_text(browser, show, trained_path):
+    nlp = spacy.load(trained_path)
+    nlp.get_pipe("nsr_ner").add_label(HOSTILE)
+    word = "X" + HOSTILE
+    patterns = [{"label": HOSTILE, "pattern": [{"ORTH": word}]}]
+    nlp.add_pipe("entity_ruler", before="nsr_ner").add_patterns(patterns)
+    doc = Doc(
+        nlp.vocab,
+        words=[HOSTILE, "in", word, "and", word, "or", HOSTILE],
+        ents=["O", "O", f"B-{HOSTILE}", "O", "O", "O", f"B-{HOSTILE}"],
+    )
+    find = show(nlp, [doc], title=HOSTILE)
+
+    assert browser.title == find("h1")[0].text == HOSTILE
+    assert find(".entities")[0].text.startswith(HOSTILE)
+    assert HOSTILE in [node.text for node in find("mark .label")]
+    assert HOSTILE in [node.text for node in find("#scores th")]
+    assert HOSTILE in [node.text for node in find(".chip")]
+    panels = []
+    for mark in find("mark"):
+        mark.send_keys(Keys.ENTER)
+        panels.append(find("#panel")[0].text)
+        assert (len(find("script")), find("hr")) == (2, [])
+    assert any(text.startswith(f"{word}\n{HOSTILE},") and "Columns" in text for text in panels)
