@@ -1,5 +1,6 @@
 """Build the C++ kernel and ship the configs. The metadata is in pyproject.toml."""
 
+import os
 from pathlib import Path
 
 from pybind11.setup_helpers import ParallelCompile, Pybind11Extension
@@ -24,6 +25,8 @@ def kernel_files(pattern: str) -> list[str]:
     return sorted(path.as_posix() for path in Path("csrc").glob(pattern))
 
 
+# Unlike CXXFLAGS, these come last on the command line, and so override the defaults.
+extra_flags = os.environ.get("SPACY_NSR_BUILD_FLAGS", "").split()
 ParallelCompile("SPACY_NSR_BUILD_JOBS", max=4).install()
 setup(
     cmdclass={"build_py": BuildWithConfigs},
@@ -35,7 +38,8 @@ setup(
             cxx_std=17,
             # No -march and no -ffast-math: each target_*.cpp names its own instruction set, and
             # the algorithms rely on -inf.
-            extra_compile_args=["-O3", "-ffp-contract=fast", "-fno-math-errno"],
+            extra_compile_args=["-O3", "-ffp-contract=fast", "-fno-math-errno", *extra_flags],
+            extra_link_args=extra_flags,
         )
     ],
 )

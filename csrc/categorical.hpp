@@ -22,7 +22,7 @@ class Categorical {
     const float peak = max_of(peaks);
     Vec lane_totals{};
     for (int k = 0; k < width; k += kLanes) {
-      const Vec weight = exp((load(scores + k) - peak) * beta);
+      const Vec weight = exp(load(scores + k) - peak, beta);
       store(weights + k, weight);
       lane_totals += indices_from(k) == current ? Vec{} : weight;
     }

@@ -10,6 +10,8 @@ class Random {
   // Hashed, so that seeds which differ by the increment do not give shifted copies of one stream.
   explicit Random(uint64_t seed) : state_(mix(seed)) {}
 
+  // An independent stream.
+  Random split() { return Random(next()); }
   // In [0, 1).
   float uniform() { return static_cast<float>(static_cast<int32_t>(next() >> 40)) * 0x1p-24f; }
   // In [0, count).

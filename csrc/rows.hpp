@@ -100,7 +100,7 @@ struct RowShape {
   void pass_through(const float* table, Arc arc, const float* row, float* result) const {
     const Vec zero = splat(Semiring::kZero);
     if (arc.from_first()) {
-      for_each_run(width, [&](auto count, int start) {
+      for_each_run(width, [&](auto count, int start) NSR_ALWAYS_INLINE {
         Vec totals[count()];
         for (Vec& total : totals) total = zero;
         const float* cells = table + start;
@@ -151,6 +151,21 @@ inline float table_peak(const float* table, size_t size) {
   for (; k + kLanes <= size; k += kLanes) peaks = max(peaks, load(table + k));
   const Vec rest = indices_from(0) < static_cast<int>(size - k) ? load(table + k) : peaks;
   return max_of(max(peaks, rest));
+}
+
+inline void transpose(const float* table, size_t labels, float* result) {
+  const size_t blocked = labels / 4 * 4;
+  for (size_t b = 0; b < blocked; b += 4) {
+    for (size_t a = 0; a < blocked; a += 4) {
+      transpose_block(table + a * labels + b, labels, result + b * labels + a);
+    }
+  }
+  for (size_t b = blocked; b < labels; ++b) {
+    for (size_t a = 0; a < labels; ++a) {
+      result[b * labels + a] = table[a * labels + b];
+      result[a * labels + b] = table[b * labels + a];
+    }
+  }
 }
 
 inline Rows padded_unary(const Graph& graph, RowShape shape) {

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "categorical.hpp"
+#include "state.hpp"
 
 namespace nsr::NSR_TARGET {
 
@@ -24,13 +25,10 @@ class Sampler {
         shape_(graph.labels()),
         trace_(sampling.trace),
         random_(sampling.seed),
-        unary_(padded_unary(graph, shape_)),
-        transposed_(graph.links().size() * graph.table_size() + kOverread, 1),
-        changed_at_(graph.variables()),
+        state_(graph),
         first_(shape_.width),
         second_(shape_.width),
         joint_(sampling.blocks.empty() ? kLanes : shape_.labels * shape_.width) {
-    index_neighbours();
     steps_.reserve(graph.variables() + sampling.blocks.size());
     for (int variable = 0; variable < graph.variables(); ++variable) {
       steps_.push_back({{variable, -1}});
@@ -40,21 +38,20 @@ class Sampler {
     std::iota(order_.begin(), order_.end(), 0);
   }
 
-  const Labels& labels() const { return labels_; }
+  const Labels& labels() const { return state_.labels(); }
   Random& random() { return random_; }
 
   // Starts from an allowed labelling. Each variable that `redraw` selects then takes a uniformly
   // random label, among those that keep the labelling allowed.
   template <class Predicate>
-  void start(const Labels& allowed, Predicate&& redraw) {
-    labels_ = allowed;
+  void start(Labels labels, Predicate&& redraw) {
     for (int variable = 0; variable < graph_.variables(); ++variable) {
       if (!redraw(variable)) continue;
       do {
-        labels_[variable] = random_.below(shape_.labels);
-      } while (!is_allowed(variable));
+        labels[variable] = random_.below(shape_.labels);
+      } while (!is_allowed_at(variable, labels));
     }
-    for (Step& step : steps_) step.stay = 0;
+    state_.reset(std::move(labels));
     if (trace_) record({-1, -1});
   }
 
@@ -62,18 +59,19 @@ class Sampler {
   // must not fall within a run. Calls observer.moved(move) on a change, and observer.stepped().
   template <class Observer>
   void cycle(float beta, Observer& observer) {
+    Random random = random_.split();  // a local one stays in a register
     for (int k = static_cast<int>(order_.size()); k > 1; --k) {
-      std::swap(order_[k - 1], order_[random_.below(k)]);
+      std::swap(order_[k - 1], order_[random.below(k)]);
     }
     for (const int index : order_) {
       Step& step = steps_[index];
-      const float u = random_.uniform();
       const auto [first, second] = step.variables;
-      const bool fresh =
-          step.weighed_at >= std::max(changed_at_[first], changed_at_[second < 0 ? first : second]);
-      if (!fresh || u >= step.stay) {
+      const int64_t changed_at =
+          std::max(state_.changed_at(first), state_.changed_at(second < 0 ? first : second));
+      step.stay *= float(step.weighed_at >= changed_at);
+      const float u = random.uniform();
+      if (u >= step.stay) {
         Move move;
-        step.enumerated &= fresh & (step.stay > 0);
         if (second < 0 ? resample_one(step, beta, u, move) : resample_pair(step, beta, u, move)) {
           observer.moved(move);
         }
@@ -84,11 +82,6 @@ class Sampler {
   }
 
  private:
-  struct Neighbour {
-    const float* table;  // [the neighbour's label, own label]
-    int variable;
-  };
-
   struct Step {
     Pair variables;
     int64_t weighed_at = 0;
@@ -96,43 +89,15 @@ class Sampler {
     // For pairs:
     float table_peak = 0;
     const float* table = nullptr;  // [label of first, label of second]
-    bool enumerated = false;       // which of the two ways to draw `stay` belongs to
+    bool enumerated = false;       // whether `stay` came from enumerate or from propose
   };
 
   // Rounds of rejection sampling that together cost about as much as enumerating a pair's labels.
   static constexpr int kProposals = 6;
 
-  void index_neighbours() {
-    const size_t labels = shape_.labels;
-    neighbours_.reserve(2 * graph_.links().size());
-    neighbour_starts_.push_back(0);
-    for (int variable = 0; variable < graph_.variables(); ++variable) {
-      for (const Arc arc : graph_.arcs(variable)) {
-        const float* table = graph_.table(arc);
-        if (arc.from_first()) {
-          float* copy = transposed_[arc.link() * graph_.table_size()];
-          for (size_t b = 0; b < labels; ++b) {
-            for (size_t a = 0; a < labels; ++a) copy[b * labels + a] = table[a * labels + b];
-          }
-          table = copy;
-        }
-        neighbours_.push_back({table, arc.neighbour});
-      }
-      neighbour_starts_.push_back(static_cast<int>(neighbours_.size()));
-    }
-    std::fill_n(transposed_[graph_.links().size() * graph_.table_size()], kOverread, 0.0f);
-  }
-
-  Span<Neighbour> neighbours(int variable) const {
-    return {neighbours_.data() + neighbour_starts_[variable],
-            neighbours_.data() + neighbour_starts_[variable + 1]};
-  }
-
   Step pair_step(Pair block) {
     Step step{block};
-    for (const Neighbour neighbour : neighbours(block.second)) {
-      if (neighbour.variable == block.first) step.table = neighbour.table;
-    }
+    step.table = state_.table_between(block);
     if (!step.table) {
       zeros_.resize(graph_.table_size() + kOverread);
       step.table = zeros_.data();
@@ -141,70 +106,45 @@ class Sampler {
     return step;
   }
 
-  bool is_allowed(int variable) const {
-    const int label = labels_[variable];
-    if (unary_[variable][label] == kForbidden) return false;
+  bool is_allowed_at(int variable, const Labels& labels) const {
+    if (graph_.unary(variable)[labels[variable]] == kForbidden) return false;
     if (!graph_.has_forbidden_pairs()) return true;
     for (const Arc arc : graph_.arcs(variable)) {
-      if (graph_.pair_score(arc, label, labels_[arc.neighbour]) == kForbidden) return false;
+      if (graph_.pair_score(arc, labels[variable], labels[arc.neighbour]) == kForbidden)
+        return false;
     }
     return true;
   }
 
-  // scores[a] = unary[variable, a] + sum over neighbours j, but `excluded`, of table[y_j, a]
-  NSR_INLINE void condition(int variable, int excluded, float* scores) const {
-    for_each_run(shape_.width, [&](auto count, int start) {
-      Vec sums[count()];
-      for (int k = 0; k < count; ++k) sums[k] = load(unary_[variable] + start + k * kLanes);
-      for (const Neighbour neighbour : neighbours(variable)) {
-        if (neighbour.variable == excluded) continue;
-        const float* row = neighbour.table + size_t(labels_[neighbour.variable]) * shape_.labels;
-        for (int k = 0; k < count; ++k) sums[k] += load(row + start + k * kLanes);
-      }
-      for (int k = 0; k < count; ++k) store(scores + start + k * kLanes, sums[k]);
-    });
-  }
-
   void remember(Step& step, float stay) const {
     step.stay = stay > 0.5f ? stay : 0;
-    step.weighed_at = clock_;
+    step.weighed_at = state_.now();
   }
 
-  void assign(int variable, int label) {
-    if (labels_[variable] == label) return;
-    labels_[variable] = label;
-    const int64_t now = changed_at_[variable] = ++clock_;
-    for (const Neighbour neighbour : neighbours(variable)) changed_at_[neighbour.variable] = now;
-  }
-
-  bool resample_one(Step& step, float beta, float u, Move& move) {
-    const int variable = step.variables.first, old_label = labels_[variable];
-    condition(variable, -1, first_.scores());
+  NSR_INLINE bool resample_one(Step& step, float beta, float u, Move& move) {
+    const int variable = step.variables.first, old_label = labels()[variable];
+    state_.condition(variable, -1, first_.scores());
     first_.weigh(beta, old_label);
     remember(step, first_.own() / first_.total());
     const int label = first_.pick(u * first_.total());
     if (label == old_label) return false;
     move = {step.variables, {old_label, -1}, first_.scores()[label] - first_.scores()[old_label]};
-    assign(variable, label);
+    state_.assign(variable, label);
     return true;
   }
 
   // p(a, b) is proportional to exp(beta * (first[a] + second[b] + table[a, b])).
   bool resample_pair(Step& step, float beta, float u, Move& move) {
     const auto [first, second] = step.variables;
-    const Pair old_labels{labels_[first], labels_[second]};
-    condition(first, second, first_.scores());
-    condition(second, first, second_.scores());
-    Pair drawn = old_labels;
-    if (step.enumerated) {
-      drawn = enumerate(step, beta, u, old_labels);
-    } else if (!propose(step, beta, u, drawn)) {
-      drawn = enumerate(step, beta, random_.uniform(), old_labels);
-    }
+    const Pair old_labels{labels()[first], labels()[second]};
+    state_.condition(first, second, first_.scores());
+    state_.condition(second, first, second_.scores());
+    const Pair drawn = step.enumerated && step.stay > 0 ? enumerate(step, beta, u, old_labels)
+                                                        : propose(step, beta, u, old_labels);
     if (drawn.first == old_labels.first && drawn.second == old_labels.second) return false;
     move = {step.variables, old_labels, pair_score(step, drawn) - pair_score(step, old_labels)};
-    assign(first, drawn.first);
-    assign(second, drawn.second);
+    state_.assign(first, drawn.first);
+    state_.assign(second, drawn.second);
     return true;
   }
 
@@ -219,17 +159,18 @@ class Sampler {
 
   // Rejection sampling in O(L). The envelope is exact at the current labels, and elsewhere puts the
   // table's peak in place of its cell, which makes the two variables independent.
-  bool propose(Step& step, float beta, float u, Pair& labels) {
+  Pair propose(Step& step, float beta, float u, Pair labels) {
     first_.weigh(beta, labels.first);
     second_.weigh(beta, labels.second);
     const float own =
         first_.own() * second_.own() * exp(beta * (table_score(step, labels) - step.table_peak));
     const float second_moves = first_.own() * second_.others();
     const float total = own + second_moves + first_.others() * second_.total();
-    if (total < 1e-20f) return false;  // weights that underflowed could matter
+    if (total < 1e-20f) return enumerate(step, beta, u, labels);  // underflow could matter
     remember(step, own / total);
+    step.enumerated = false;
     for (int round = 0; round < kProposals; ++round, u = random_.uniform()) {
-      if (u * total < own) return true;
+      if (u * total < own) return labels;
       Pair proposal = labels;
       if (u * total < own + second_moves) {
         proposal.second = second_.pick_other(random_.uniform() * second_.others());
@@ -238,11 +179,10 @@ class Sampler {
         proposal.second = second_.pick(random_.uniform() * second_.total());
       }
       if (random_.uniform() < exp(beta * (table_score(step, proposal) - step.table_peak))) {
-        labels = proposal;
-        return true;
+        return proposal;
       }
     }
-    return false;
+    return enumerate(step, beta, u, labels);
   }
 
   // Weighs all L x L pairs of labels.
@@ -264,23 +204,17 @@ class Sampler {
 
   void record(Pair variables) {
     trace_->insert(trace_->end(), {variables.first, variables.second});
-    trace_->insert(trace_->end(), labels_.begin(), labels_.end());
+    trace_->insert(trace_->end(), labels().begin(), labels().end());
   }
 
   const Graph& graph_;
   const RowShape shape_;
   Trace* const trace_;
   Random random_;
-  Rows unary_;                // [variables, width]
-  Rows transposed_;           // [links * labels * labels], so that a conditional is a sum of rows
+  State state_;
   std::vector<float> zeros_;  // the table of a block that is no edge
-  std::vector<Neighbour> neighbours_;
-  std::vector<int> neighbour_starts_;
   std::vector<Step> steps_;
   std::vector<int> order_;
-  Labels labels_;
-  int64_t clock_ = 0;                // counts changes of a label
-  std::vector<int64_t> changed_at_;  // when each variable, or a neighbour of it, last changed
   Categorical first_, second_, joint_;
 };
 

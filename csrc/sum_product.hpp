@@ -38,7 +38,7 @@ class SumProduct {
       if (peak == kForbidden) throw_nothing_allowed();
       float* weights = weights_[link];
       for (size_t k = 0; k < size; k += kLanes) {
-        store(weights + k, exp((load(table + k) - peak) * beta));
+        store(weights + k, exp(load(table + k) - peak, beta));
       }
       store(weights + size, Vec{});
     }

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.autograd.function import once_differentiable
 
 from . import native, settings
 from .graph import FactorGraph
@@ -36,7 +35,7 @@ def sample_rank_loss(
     RETURNS: The sum over all steps, differentiable with respect to the graph's scores.
     RAISES (ValueError): If the graph is malformed or gold is forbidden.
     """
-    loss, d_unary, d_pairwise, _ = native.kernels().sample_rank(
+    loss, *gradients, _ = native.kernels().sample_rank(
         native.host_graph(graph),
         native.host_indices(gold, "gold"),
         native.host_indices(blocks, "blocks"),
@@ -47,7 +46,7 @@ def sample_rank_loss(
         settings.number("gold_weight", gold_weight, 0),
         False,
     )
-    return _KernelLoss.apply(graph.unary, graph.pairwise, loss, d_unary, d_pairwise)
+    return _KernelLoss.apply(graph.unary, graph.pairwise, loss, gradients)
 
 
 def chain_nll(graph: FactorGraph, gold: Any) -> torch.Tensor:
@@ -57,8 +56,10 @@ def chain_nll(graph: FactorGraph, gold: Any) -> torch.Tensor:
     RETURNS: The sum over all paths, differentiable with respect to the graph's scores.
     RAISES (ValueError): If the graph is malformed or not made of paths, or gold is forbidden.
     """
-    result = native.kernels().chain_nll(native.host_graph(graph), native.host_indices(gold, "gold"))
-    return _KernelLoss.apply(graph.unary, graph.pairwise, *result)
+    loss, *gradients = native.kernels().chain_nll(
+        native.host_graph(graph), native.host_indices(gold, "gold")
+    )
+    return _KernelLoss.apply(graph.unary, graph.pairwise, loss, gradients)
 
 
 class _KernelLoss(torch.autograd.Function):
@@ -66,26 +67,24 @@ class _KernelLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, unary: Any, pairwise: Any, loss: float, *gradients: NDArray[np.float32]
+        ctx: Any, unary: Any, pairwise: Any, loss: float, gradients: list[NDArray[np.float32]]
     ) -> torch.Tensor:
-        ctx.save_for_backward(*map(torch.from_numpy, gradients))
-        ctx.layouts = [
-            (scores.shape, scores.device, scores.dtype) if needed else None
-            for scores, needed in zip((unary, pairwise), ctx.needs_input_grad, strict=False)
-        ]
-        tensors = [scores for scores in (unary, pairwise) if isinstance(scores, torch.Tensor)]
-        # Never half precision: a sum over a document can exceed its range.
-        dtype = torch.float64 if any(t.dtype == torch.float64 for t in tensors) else torch.float32
-        return torch.tensor(loss, dtype=dtype, device=tensors[0].device if tensors else "cpu")
+        ctx.gradients = {}
+        device, dtype = None, torch.float32  # never half precision, which a sum can overflow
+        for index, scores in enumerate((unary, pairwise)):
+            if isinstance(scores, torch.Tensor):
+                device = scores.device
+                dtype = torch.float64 if scores.dtype is torch.float64 else dtype
+                ctx.gradients[index] = gradients[index].reshape(scores.shape), device
+        return torch.scalar_tensor(loss, dtype=dtype, device=device)
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, d_loss: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        d_scores: list[torch.Tensor | None] = [None, None]
-        for index, (gradient, layout) in enumerate(
-            zip(ctx.saved_tensors, ctx.layouts, strict=True)
-        ):
-            if layout is not None:
-                shape, device, dtype = layout
-                d_scores[index] = (gradient.to(device) * d_loss.to(device)).to(dtype).reshape(shape)
-        return *d_scores, None, None, None
+        if torch.is_grad_enabled():
+            raise RuntimeError("This loss has no second derivative: do not set create_graph=True.")
+        # In NumPy, whose calls cost less. Autograd converts the results to the scores' types.
+        scale = d_loss.item()
+        d_inputs: list[torch.Tensor | None] = [None] * 4
+        for index, (gradient, device) in ctx.gradients.items():
+            d_inputs[index] = torch.from_numpy(gradient * scale).to(device)
+        return tuple(d_inputs)

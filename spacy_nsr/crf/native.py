@@ -53,22 +53,30 @@ def host_graph(graph: FactorGraph) -> Any:
 
 
 def host_scores(values: Any, name: str) -> NDArray[np.float32]:
-    if isinstance(values, torch.Tensor) and values.is_floating_point():
-        values = values.detach().float()  # NumPy has no bfloat16
-    return _host_array(values, name, np.float32, "fiub", "real numbers")
+    array = _host_array(values)
+    if array.dtype.kind not in "fiub" and array.size:
+        raise ValueError(f"{name} must hold real numbers, but its type is {array.dtype}.")
+    return _plain(array, np.float32)
 
 
 def host_indices(values: Any, name: str) -> NDArray[np.int64]:
-    array = _host_array(values, name, np.int64, "iu", "integers")
-    # The largest uint64 would wrap to -1, which means "unknown".
-    if getattr(values, "dtype", None) in (np.uint64, torch.uint64) and (array < 0).any():
-        raise ValueError(f"{name} holds an index that is out of range.")
-    return array
+    array = _host_array(values)
+    if array.dtype.kind != "i" and array.size:
+        if array.dtype.kind != "u":
+            raise ValueError(f"{name} must hold integers, but its type is {array.dtype}.")
+        if int(array.max()) >= 2**63:  # it could wrap to -1, which means "unknown"
+            raise ValueError(f"{name} holds {array.max()}, which is out of range.")
+    return _plain(array, np.int64)
 
 
-def _host_array(values: Any, name: str, dtype: type, kinds: str, meaning: str) -> NDArray[Any]:
-    array = values.numpy(force=True) if isinstance(values, torch.Tensor) else np.asarray(values)
-    if array.size and array.dtype.kind not in kinds:
-        raise ValueError(f"{name} must hold {meaning}, but its type is {array.dtype}.")
-    array = np.asarray(array, dtype=dtype, order="C")
+def _host_array(values: Any) -> NDArray[Any]:
+    if not isinstance(values, torch.Tensor):
+        return np.asarray(values)
+    if values.dtype is torch.bfloat16:  # NumPy has no such type
+        values = values.float()
+    return values.numpy(force=True)
+
+
+def _plain(array: NDArray[Any], dtype: type) -> NDArray[Any]:
+    array = np.asarray(array, dtype, "C")
     return array if array.flags.aligned else array.copy()

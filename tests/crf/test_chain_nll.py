@@ -37,6 +37,16 @@ def test_a_long_chain_matches_the_forward_algorithm_in_double_precision(simd):
     assert chain_nll(graph, gold).item() == pytest.approx(expected, rel=2e-7)
 
 
+def test_backward_can_be_repeated_but_not_differentiated():
+    unary = torch.zeros(1, 2, requires_grad=True)
+    loss = chain_nll(FactorGraph(unary, [], []), [0])
+    loss.backward(retain_graph=True)
+    loss.backward(retain_graph=True)
+    assert unary.grad.tolist() == [[-1, 1]]
+    with pytest.raises(RuntimeError, match="no second derivative"):
+        torch.autograd.grad(loss, unary, create_graph=True)
+
+
 @pytest.mark.parametrize("edges", [[(0, 1), (1, 2), (2, 0)], [(0, 1), (0, 2), (0, 3)]])
 def test_loops_and_forks_are_refused(edges):
     graph = oracles.with_scores(np.random.default_rng(0), 4, 3, edges)
