@@ -1,0 +1,101 @@
+"""The user's data as Examples: read, held out, and annotated by the components upstream."""
+
+import hashlib
+import random
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from spacy.attrs import ENT_IOB, ENT_TYPE, ORTH, SENT_START, SPACY
+from spacy.language import Language
+from spacy.tokens import Doc, DocBin
+from spacy.training import Example
+
+from ..corpus import read_docs
+from ..corpus.examples import make_examples
+from .progress import Progress
+from .roles import Roles
+
+Data = str | PathLike[str] | Doc | DocBin | Iterable[Doc | Example]
+
+_HOLD_OUT_ONE_IN = 10
+_SHORTEST_CUT = 50  # tokens; shorter Docs are never cut to make a development set
+
+
+def load_examples(nlp: Language, data: Data, argument: str) -> list[Example]:
+    items: list[Doc | Example]
+    if isinstance(data, str | PathLike):
+        items = list(read_docs(Path(data), nlp))
+    elif isinstance(data, DocBin):
+        items = list(data.get_docs(nlp.vocab))
+    else:
+        items = [data] if isinstance(data, Doc | Example) else list(data)
+    for i, item in enumerate(items):
+        if not isinstance(item, Doc | Example):
+            raise TypeError(
+                f"{argument}[{i}] is a {type(item).__name__}. Give Docs with entities, Examples, "
+                f"or the path of a file."
+            )
+    examples = list(make_examples(nlp, items))
+    if not any(example.reference.ents for example in examples):
+        place = f" ({data})" if isinstance(data, str | PathLike) else ""
+        raise ValueError(
+            f"The {argument} data{place} has no entities in its {len(examples):,} documents. "
+            f"They are read from doc.ents, or from an Example's reference."
+        )
+    return examples
+
+
+def hold_out(nlp: Language, examples: list[Example]) -> tuple[list[Example], list[Example]]:
+    """Split off a tenth of the documents, with entities on both sides."""
+    if sum(bool(example.reference.ents) for example in examples) < _HOLD_OUT_ONE_IN:
+        n_tokens = sum(len(example.reference) for example in examples)
+        max_length = max(n_tokens // _HOLD_OUT_ONE_IN, _SHORTEST_CUT)
+        examples = list(make_examples(nlp, examples, max_length=max_length))
+    # Not the config's seed, so that runs with different seeds can be compared.
+    order = random.Random(0).sample(range(len(examples)), len(examples))
+    labelled = [i for i in order if examples[i].reference.ents]
+    plain = [i for i in order if not examples[i].reference.ents]
+    if len(labelled) < 2:
+        raise ValueError(
+            "There is too little training data to hold some out for development. Give "
+            "development data; for a toy run, the training data itself will do."
+        )
+    held = {
+        *labelled[: max(1, len(labelled) // _HOLD_OUT_ONE_IN)],
+        *plain[: len(plain) // _HOLD_OUT_ONE_IN],
+    }
+    train = [example for i, example in enumerate(examples) if i not in held]
+    return train, [examples[i] for i in sorted(held)]
+
+
+def annotate(
+    nlp: Language, roles: Roles, examples: list[Example], progress: Progress
+) -> list[Example]:
+    """Make the inputs what the components before the encoder will hand on in use."""
+    upstream = [*roles.before, *roles.annotating]
+    if any("token.is_sent_start" in nlp.get_pipe_meta(name).assigns for name in upstream):
+        # Sentence setters defer to the boundaries that they find, and raw text has none.
+        for example in filter(len, examples):
+            example.predicted.from_array([SENT_START], np.zeros(len(example), dtype=np.uint64))
+    if not roles.before:
+        return examples
+    annotated = []
+    with nlp.select_pipes(enable=roles.before):
+        docs = nlp.pipe((example.predicted for example in examples), batch_size=16)
+        docs = progress.track(docs, len(examples), "Annotating")
+        for doc, example in zip(docs, examples, strict=True):
+            if not roles.annotating:  # Nothing else will read these, and they are large.
+                doc.tensor = np.zeros((0,), dtype="float32")
+                doc.user_data.pop(("._.", "trf_data", None, None), None)
+            annotated.append(Example(doc, example.reference))
+    return annotated
+
+
+def fingerprint(examples: list[Example]) -> str:
+    digest = hashlib.sha256()
+    for example in examples:
+        array = example.reference.to_array([ORTH, SPACY, SENT_START, ENT_IOB, ENT_TYPE])
+        digest.update(f"{len(array)}:".encode() + array.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,147 @@
+"""The part of a config that says how to train: [training], [corpora] and [initialize]."""
+
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from spacy import util
+from spacy.language import DEFAULT_CONFIG, Language
+from spacy.schemas import ConfigSchemaTraining
+from spacy.training import Example
+from spacy.training.loop import create_train_batches
+from thinc.api import Config, fix_random_seed
+
+from ..config import load_config
+from ..corpus.examples import make_examples
+from ..pipeline.component import CALIBRATE_CALLBACK
+from ..settings import check_int, check_number
+from .roles import Roles
+
+Batch = tuple[int, list[Example]]  # with its epoch
+
+
+class Plan:
+    def __init__(self, config: str | Path | Config, overrides: Mapping[str, Any]) -> None:
+        for key in overrides:
+            if key.split(".")[0] in ("nlp", "components", "paths"):
+                raise ValueError(
+                    f"The override '{key}' would have no effect, since the pipeline is already "
+                    f"built. Give a component's settings to nlp.add_pipe or spacy.load."
+                )
+        if isinstance(config, Config):
+            text = config.to_str(interpolate=False)
+            config = Config().from_str(text, interpolate=False, overrides=dict(overrides))
+        else:
+            config = load_config(config, overrides)
+        self._config = DEFAULT_CONFIG.merge(config).interpolate()
+        self.training = self._config["training"]
+        if unknown := sorted(set(self.training) - set(DEFAULT_CONFIG["training"])):
+            known = ", ".join(DEFAULT_CONFIG["training"])
+            raise ValueError(f"There is no setting training.{unknown[0]}. There are: {known}.")
+        check_int("training.eval_frequency", self.training["eval_frequency"])
+        check_int("training.accumulate_gradient", self.training["accumulate_gradient"])
+        check_int("training.max_steps", self.training["max_steps"], minimum=0)
+        check_int("training.max_epochs", self.training["max_epochs"], minimum=-1)
+        check_int("training.patience", self.training["patience"], minimum=0)
+        if self.training["seed"] is not None:
+            check_int("training.seed", self.training["seed"], minimum=0)
+        if not isinstance(self.training["dropout"], dict):
+            check_number("training.dropout", self.training["dropout"], maximum=1)
+            self.training["dropout"] = float(self.training["dropout"])
+        self.resolve()
+
+    def resolve(self) -> dict[str, Any]:
+        """Make the optimizer, batcher and callbacks anew: each holds state."""
+        # Training has its own display, and calibrates on the data that it was given.
+        block = {**self.training, "logger": DEFAULT_CONFIG["training"]["logger"]}
+        if (block["before_to_disk"] or {}).get("@callbacks") == CALIBRATE_CALLBACK:
+            block["before_to_disk"] = None
+        return util.registry.resolve(block, schema=ConfigSchemaTraining)  # type: ignore[arg-type]
+
+    def seed(self, step: int | None = None) -> None:
+        """Seed every generator. With a seed for each step, resuming needs no random state."""
+        seed = self.training["seed"]
+        if seed is not None and step is not None:
+            seed = int(np.random.SeedSequence([seed, step]).generate_state(1)[0])
+        if seed is not None:
+            fix_random_seed(seed)
+
+    def prepare(self, nlp: Language, examples: list[Example], split: str) -> list[Example]:
+        """Cut and augment the "train" or "dev" examples as the config's reader would."""
+        reader = self._reader(split)
+        options = {key: reader[key] for key in ("max_length", "augmenter") if key in reader}
+        check_int("max_length", options.get("max_length", 0), minimum=0)
+        return list(make_examples(nlp, examples, **util.registry.resolve(options)))
+
+    def _reader(self, split: str) -> dict[str, Any]:
+        try:
+            return util.dot_to_object(self._config, self.training[f"{split}_corpus"])
+        except KeyError as error:
+            raise ValueError(f"training.{split}_corpus: {error.args[0]}") from None
+
+    def initialize_arguments(self, name: str) -> dict[str, Any]:
+        return util.registry.resolve(self._config["initialize"]["components"].get(name, {}))
+
+    def batches(self, nlp: Language, examples: list[Example]) -> Iterator[Batch]:
+        """The batch of every step, up to `max_steps` and `max_epochs`."""
+        max_epochs = max(self.training["max_epochs"], 0)
+        batcher = self.resolve()["batcher"]
+
+        def checked_batcher(shuffled: Any) -> Any:
+            # spaCy would go on for ever through empty epochs.
+            batches = list(batcher(shuffled))
+            if not batches:
+                raise ValueError("training.batcher left no batch. Set discard_oversize = false.")
+            return batches
+
+        batches = create_train_batches(nlp, lambda _: examples, checked_batcher, max_epochs)
+        for step in islice(count(), self._step_limit()):
+            self.seed(step)
+            batch = next(batches, None)
+            if batch is None:
+                return
+            yield batch
+
+    def count_steps(self, nlp: Language, examples: list[Example]) -> int | None:
+        """How many steps there are unless patience runs out."""
+        if self.training["max_epochs"] > 0:
+            return sum(1 for _ in self.batches(nlp, examples))
+        return self._step_limit()
+
+    def _step_limit(self) -> int | None:
+        # spaCy counts from 0 and runs step `max_steps` too.
+        return self.training["max_steps"] + 1 if self.training["max_steps"] else None
+
+    def score_weights(self, nlp: Language, roles: Roles) -> dict[str, Any]:
+        defaults = nlp.get_pipe_meta(roles.recognizer).default_score_weights or {}
+        return {**defaults, **self.training["score_weights"]}
+
+    def settings(self) -> dict[str, Any]:
+        """Every setting that steers training, by its dotted name."""
+        readers = {
+            split: {key: value for key, value in self._reader(split).items() if key != "path"}
+            for split in ("train", "dev")
+        }
+        return util.dict_to_dot({"training": self.training, "corpora": readers})
+
+    def record(self, nlp: Language, roles: Roles, paths: dict[str, str | None]) -> None:
+        """Make the pipeline's config describe this training, in place of the one before."""
+        config = nlp.config
+        weights = dict.fromkeys(config["training"]["score_weights"])
+        config["training"] = deepcopy(self.training) | {
+            "seed": "${system.seed}",
+            "train_corpus": "corpora.train",
+            "dev_corpus": "corpora.dev",
+            "frozen_components": [name for name in nlp.pipe_names if name not in roles.trained],
+            "annotating_components": [*roles.before, *roles.annotating],
+            "score_weights": weights | self.score_weights(nlp, roles),
+        }
+        config["system"]["seed"] = self.training["seed"]
+        for split, path in paths.items():
+            config["paths"][split] = path
+            config["corpora"][split] = deepcopy(self._reader(split))
+            if "path" in config["corpora"][split]:
+                config["corpora"][split]["path"] = f"${{paths.{split}}}"

@@ -1,0 +1,114 @@
+"""What each component of a pipeline does while one of them is trained."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from spacy.language import Language
+from thinc.api import Model
+
+FACTORY = "nsr_ner"
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Names of enabled components, in pipeline order. Those after the recognizer never run."""
+
+    before: list[str]  # Frozen and independent of training, so each Doc needs them only once.
+    live: list[str]  # From the first encoder that the recognizer listens to, up to itself.
+    trained: list[str]  # Those of `live` whose weights change.
+
+    @property
+    def recognizer(self) -> str:
+        return self.live[-1]
+
+    @property
+    def annotating(self) -> list[str]:
+        return [name for name in self.live if name not in self.trained]
+
+
+def recognizer_names(nlp: Language) -> list[str]:
+    return [name for name in nlp.component_names if nlp.get_pipe_meta(name).factory == FACTORY]
+
+
+def find_recognizer(nlp: Language, name: str | None) -> str:
+    names = recognizer_names(nlp)
+    if not names:
+        raise ValueError(f'The pipeline has no {FACTORY}. Add it with nlp.add_pipe("{FACTORY}").')
+    if name is None and len(names) == 1:
+        name = names[0]
+    if name not in names:
+        choices = ", ".join(map(repr, names))
+        raise ValueError(f"The component to train is {name!r}, but must be one of {choices}.")
+    if name in nlp.disabled:
+        raise ValueError(f"'{name}' is disabled. Call nlp.enable_pipe({name!r}) to train it.")
+    return name
+
+
+def assign_roles(nlp: Language, recognizer: str, frozen: Collection[str] = ()) -> Roles:
+    """Train the recognizer, and any encoder that serves it alone and is not in `frozen`."""
+    if recognizer in frozen:
+        raise ValueError(f"'{recognizer}' is in training.frozen_components. Take it out to train.")
+    upstream = nlp.pipe_names[: nlp.pipe_names.index(recognizer)]
+    encoders = [name for name in upstream if recognizer in _listening_to(nlp, name)]
+    if listeners(nlp.get_pipe(recognizer)) and not encoders:
+        raise ValueError(
+            f"'{recognizer}' listens to an encoder, but none of the enabled components before it "
+            f"is that encoder: {upstream}. Add or enable its tok2vec or transformer."
+        )
+    own = [n for n in encoders if n not in frozen and _listening_to(nlp, n) == [recognizer]]
+    first = upstream.index(encoders[0]) if encoders else len(upstream)
+    roles = Roles(upstream[:first], [*upstream[first:], recognizer], [*own, recognizer])
+    for name in [*roles.before, *roles.annotating]:
+        if lacks_weights(nlp.get_pipe(name)):
+            raise ValueError(
+                f"'{name}' has no weights and would stay frozen. Take it from a trained pipeline, "
+                f"or train it together with '{recognizer}' through `spacy train`."
+            )
+    return roles
+
+
+def nodes(pipe: Any) -> list[Model]:
+    model = getattr(pipe, "model", None)
+    return list(model.walk()) if isinstance(model, Model) else []
+
+
+def listeners(pipe: Any) -> list[Any]:
+    return [node for node in nodes(pipe) if hasattr(node, "upstream_name")]
+
+
+def _listening_to(nlp: Language, encoder: str) -> list[str]:
+    """Disabled components count too: they need the encoder as it is when they are enabled."""
+    pipe: Any = nlp.get_pipe(encoder)
+    if not hasattr(pipe, "find_listeners"):
+        return []
+    linked, pipe.listener_map = pipe.listener_map, {}
+    try:
+        for _, later in nlp.components[nlp.component_names.index(encoder) + 1 :]:
+            pipe.find_listeners(later)
+        return list(pipe.listener_map)
+    finally:
+        pipe.listener_map = linked
+
+
+def lacks_weights(pipe: Any) -> bool:
+    if hasattr(pipe, "is_trained"):
+        return not pipe.is_trained
+    for node in nodes(pipe):
+        if any(node.has_param(name) is None for name in node.param_names):
+            return True
+        # A transformer has no thinc parameters, and learns its width from its weights.
+        if node.name == "transformer" and node.has_dim("nO") is None:
+            return True
+    return False
+
+
+def uses_transformer(nlp: Language, roles: Roles) -> bool:
+    pipes = [nlp.get_pipe(name) for name in roles.trained]
+    return any(node.name == "transformer" for pipe in pipes for node in nodes(pipe))
+
+
+def clear_listeners(pipe: Any) -> None:
+    """A listener keeps its last batch, which cannot be pickled and fails once it is frozen."""
+    for listener in listeners(pipe):
+        listener.receive(None, None, None)

@@ -1,0 +1,34 @@
+import pytest
+import spacy
+from spacy.tokens import Doc
+
+from spacy_nsr.training.data import hold_out, load_examples
+from tests.training.tiny import first_docs
+
+
+def names(examples):
+    return sorted(ent.text for example in examples for ent in example.reference.ents)
+
+
+@pytest.mark.parametrize("sentences", [True, False])
+@pytest.mark.parametrize("n_docs", [1, 2, 40])
+def test_about_a_tenth_is_held_out_and_nothing_is_lost(n_docs, sentences):
+    nlp = spacy.blank("en")
+    articles = first_docs(nlp, "train", 40)
+    exclude = {"attrs": None if sentences else ["ORTH", "ENT_IOB", "ENT_TYPE"]}
+    docs = [Doc.from_docs(articles[i::n_docs], **exclude) for i in range(n_docs)]
+    assert docs[0].has_annotation("SENT_START") == sentences
+    examples = load_examples(nlp, docs, "train")
+    train, dev = hold_out(nlp, examples)
+    assert names(train + dev) == names(examples)
+    assert 0.05 < len(names(dev)) / len(names(examples)) < 0.15
+
+
+def test_rare_entities_reach_both_sides():
+    nlp = spacy.blank("en")
+    docs = [nlp("Nothing here") for _ in range(50)]
+    docs += [Doc(nlp.vocab, [name], ents=["B-LOC"]) for name in ["Oslo", "Rome"]]
+    train, dev = hold_out(nlp, load_examples(nlp, docs, "train"))
+    assert len(names(train)) == len(names(dev)) == 1
+    with pytest.raises(ValueError, match="too little"):
+        hold_out(nlp, load_examples(nlp, docs[:-1], "train"))

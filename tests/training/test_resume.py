@@ -1,0 +1,185 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import spacy
+import torch
+from spacy.vectors import Vectors
+
+from spacy_nsr.training import files
+from spacy_nsr.training.output import Output
+from spacy_nsr.training.run import Run
+from tests.support import ROOT, tiny_nlp
+from tests.training.tiny import first_docs, listening_nlp, tiny_fit, weights
+
+
+def assert_same_checkpoint(first, second):
+    one, other = (Output(path, resume=True, force=False).load("last") for path in (first, second))
+    assert one.facts == other.facts
+    assert one.weights == other.weights
+    assert {key.split(":")[0] for key in one.optimizer} == {"mom1", "mom2", "averages", "nr_update"}
+    np.testing.assert_equal(one.optimizer, other.optimizer)
+
+
+def fit_until(step, monkeypatch, nlp, **options):
+    def fail(run, at, epoch):
+        if at == step:
+            raise MemoryError
+
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(Run, "_before_update", fail)
+        tiny_fit(nlp, **options)
+
+
+@pytest.mark.parametrize(
+    "make_nlp, step", [(tiny_nlp, 0), (tiny_nlp, 3), (tiny_nlp, 12), (listening_nlp, 7)]
+)
+def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, capsys, make_nlp, step):
+    unbroken, resumed = make_nlp(), make_nlp()
+    scores = tiny_fit(unbroken, output=tmp_path / "unbroken")
+    fit_until(step, monkeypatch, make_nlp(), output=tmp_path / "broken")
+    assert tiny_fit(resumed, output=tmp_path / "broken", resume=True) == scores
+    assert f"Resuming at step {step // 5 * 5}." in capsys.readouterr().err
+    assert weights(resumed) == weights(unbroken)
+    assert_same_checkpoint(tmp_path / "unbroken", tmp_path / "broken")
+
+
+def test_the_best_score_and_the_patience_outlast_the_process(tmp_path, monkeypatch, capsys):
+    scores = iter([0.9, 0.1, 0.1, 0.1, 0.1])  # steps 0 and 5, then 5, 10 and 15
+    monkeypatch.setattr(Run, "_evaluate", lambda _: (next(scores), {}))
+    options = {"overrides": {"training.patience": 15, "training.max_steps": 99}, "output": tmp_path}
+    fit_until(7, monkeypatch, tiny_nlp(), **options)
+    best = weights(spacy.load(tmp_path / "model-best"))
+    tiny_fit(tiny_nlp(), resume=True, **options)
+    assert next(scores, None) is None
+    assert weights(spacy.load(tmp_path / "model-best")) == best
+
+
+@pytest.mark.parametrize("can_exchange", [True, False])
+def test_the_model_loads_between_any_two_changes_to_the_folder(tmp_path, monkeypatch, can_exchange):
+    """A kill leaves the folder as it is at that moment, so copy it at each such moment."""
+    output, copies, saved = tmp_path / "run", [], []
+    if can_exchange:
+        for name in "ab":
+            (tmp_path / name).mkdir()
+        try:
+            files._exchange(tmp_path / "a", tmp_path / "b")
+        except OSError:
+            pytest.skip("this file system cannot swap two folders")
+    else:
+        monkeypatch.setattr(files, "_exchange", lambda *_: (tmp_path / "unsupported").stat())
+
+    def copy_after(function):
+        def change(*args):
+            result = function(*args)
+            copies.append(shutil.copytree(output, tmp_path / str(len(copies))))
+            return result
+
+        return change
+
+    def remember(self, nlp, trained, save_model=Output.save_model):
+        saved.append(weights(nlp))
+        save_model(self, nlp, trained)
+
+    options = {"overrides": {"training.max_steps": 5}}
+    monkeypatch.setattr(Run, "_evaluate", lambda run: (len(run.history), {}))
+    with monkeypatch.context() as patch:
+        patch.setattr(Output, "save_model", remember)
+        patch.setattr(Path, "replace", copy_after(Path.replace))
+        patch.setattr(files, "_exchange", copy_after(files._exchange))
+        tiny_fit(tiny_nlp(), output=output, **options)
+
+    has_model = [(copy / "model-best").exists() for copy in copies]
+    assert has_model == [False, False] + [True] * (len(copies) - 2)  # last, best, then the model
+    for copy in copies[2:]:
+        found = weights(spacy.load(copy / "model-best"))
+        assert found in saved or not can_exchange
+    for copy in copies if can_exchange else copies[6:8]:  # or two with a mixture of files
+        tiny_fit(tiny_nlp(), output=copy, resume=True, **options)
+        assert weights(spacy.load(copy / "model-best")) == saved[-1]
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
+def test_a_killed_process_is_resumed_by_another(tmp_path):
+    # Every step is saved, so the kill is likely to come while files are being written.
+    overrides = {"training.eval_frequency": 1, "training.max_steps": 15}
+    code = (
+        "import json, sys, torch; from tests.support import tiny_nlp;"
+        "from tests.training.tiny import tiny_fit;"
+        "torch.set_num_threads(int(sys.argv[3]));"
+        "tiny_fit(tiny_nlp(), output=sys.argv[1], overrides=json.loads(sys.argv[2]))"
+    )
+    arguments = [tmp_path / "killed", json.dumps(overrides), str(torch.get_num_threads())]
+    with subprocess.Popen(
+        [sys.executable, "-c", code, *arguments],
+        cwd=ROOT,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        next(line for line in process.stderr if line.split()[1:2] == ["3"])
+        while process.poll() is None and not (tmp_path / "killed" / ".draft").exists():
+            time.sleep(0.001)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    assert spacy.load(tmp_path / "killed" / "model-best").get_pipe("nsr_ner").is_trained
+    tiny_fit(tiny_nlp(), output=tmp_path / "killed", overrides=overrides, resume=True)
+    tiny_fit(tiny_nlp(), output=tmp_path / "unbroken", overrides=overrides)
+    assert_same_checkpoint(tmp_path / "unbroken", tmp_path / "killed")
+    assert sorted(p.name for p in (tmp_path / "killed").iterdir()) == ["checkpoint", "model-best"]
+
+
+def test_vectors_are_written_once(tmp_path, monkeypatch):
+    nlp = tiny_nlp()
+    writes, to_disk = [], Vectors.to_disk
+
+    class CountingVectors(Vectors):
+        def to_disk(self, path, **options):
+            writes.append(path)
+            to_disk(self, path, **options)
+
+    nlp.vocab.vectors = CountingVectors(data=np.ones((1, 4), dtype="f"), keys=["the"])
+    monkeypatch.setattr(Run, "_evaluate", lambda run: (len(run.history), {}))
+    tiny_fit(nlp, output=tmp_path)
+    assert len(writes) == 1
+    saved = spacy.load(tmp_path / "model-best")
+    assert saved.vocab.has_vector("the")
+    assert weights(saved) == weights(nlp)
+
+
+def test_nothing_is_replaced_unasked(tmp_path, trained_path):
+    model = shutil.copytree(trained_path, tmp_path / "model-best")
+    before = weights(spacy.load(model))
+    for resume in [False, True]:
+        with pytest.raises(FileExistsError, match="--force"):
+            tiny_fit(tiny_nlp(), output=tmp_path, resume=resume)
+    with pytest.raises(ValueError, match="no entities"):
+        tiny_fit(tiny_nlp(), [], output=tmp_path, force=True)
+    assert weights(spacy.load(model)) == before
+
+    nlp = listening_nlp()
+    tiny_fit(nlp, output=tmp_path, force=True)
+    assert weights(spacy.load(model)) == weights(nlp)
+    with pytest.raises(FileExistsError, match="--resume"):
+        tiny_fit(tiny_nlp(), output=tmp_path)
+
+
+def test_resuming_checks_that_it_is_the_same_run(tmp_path):
+    options = {"output": tmp_path, "resume": True}
+    nlp = tiny_nlp()
+    tiny_fit(nlp, **options)  # There is nothing to resume yet, so this starts the run.
+    with pytest.raises(ValueError, match="the training data is not the same"):
+        tiny_fit(tiny_nlp(), first_docs(nlp, "train", 15), **options)
+    with pytest.raises(ValueError, match="the list of components is not the same"):
+        tiny_fit(listening_nlp(), **options)
+    with pytest.warns(UserWarning, match="max_steps from 12 to 14"):
+        tiny_fit(nlp, overrides={"training.max_steps": 14}, **options)
+    last = tmp_path / "checkpoint" / "last.safetensors"
+    last.write_bytes(last.read_bytes()[:-10])
+    with pytest.raises(ValueError, match=r"Cannot resume from .*last\.safetensors"):
+        tiny_fit(tiny_nlp(), **options)
