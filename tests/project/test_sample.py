@@ -1,8 +1,5 @@
-from pathlib import Path
-
 from scripts.make_sample import DOCUMENTS, LONG_FORMS, write_sample
-
-SAMPLE = Path(__file__).parents[2] / "assets" / "sample"
+from tests.support import SAMPLE
 
 
 def read_names(split):

@@ -1,0 +1,111 @@
+title: "Document-level NER with a neural skip-chain CRF"
+description: >-
+  Fetch a corpus, convert it, train `nsr_ner` and evaluate it. To set a variable, name the project's
+  folder first: `spacy project run all . --vars.corpus wikigold`. See docs/project.md.
+
+vars:
+  # sample, wikigold, conll02-nl, conll03-en, conll03-de, or a name for your own three files
+  corpus: "sample"
+  # A local folder that holds a known corpus. Nothing is then downloaded.
+  source: ""
+  # Your own corpus: its files, in any form that `spacy-nsr convert` reads, and its language
+  train: ""
+  dev: ""
+  test: ""
+  lang: ""
+  # A config from configs/, by name, or the path of your own
+  config: "nsr"
+  # Settings to change in it, as in "training.max_steps=500 system.seed=1"
+  overrides: ""
+  # A pipeline's name or folder, or a GloVe or fastText text file
+  vectors: ""
+  gpu: -1
+  # Runs with different names keep their own models and metrics. It also names the package.
+  name: "nsr"
+  version: "0.1.0"
+
+workflows:
+  all:
+    - fetch
+    - convert
+    - configure
+    - train
+    - evaluate
+
+# Which files the first three steps read follows from the variables, so `deps` cannot list them.
+# These steps always run. They write the same bytes for the same input, so training is repeated
+# only when something changed.
+commands:
+  - name: fetch
+    help: "Download or copy the corpus and verify its checksum"
+    script:
+      - >-
+        python -m scripts fetch "${vars.corpus}" --source="${vars.source}"
+        --train="${vars.train}" --dev="${vars.dev}" --test="${vars.test}"
+
+  - name: convert
+    help: "Convert the corpus to .spacy files, keeping its documents and sentences"
+    no_skip: true
+    script:
+      - >-
+        python -m scripts convert "${vars.corpus}" --lang="${vars.lang}"
+        --train="${vars.train}" --dev="${vars.dev}" --test="${vars.test}"
+    outputs:
+      - "corpus/${vars.corpus}/train.spacy"
+      - "corpus/${vars.corpus}/dev.spacy"
+      - "corpus/${vars.corpus}/test.spacy"
+
+  - name: configure
+    help: "Prepare the vectors and write this run's config"
+    no_skip: true
+    script:
+      - >-
+        python -m scripts configure "${vars.corpus}" --lang="${vars.lang}"
+        --config="${vars.config}" --overrides="${vars.overrides}" --vectors="${vars.vectors}"
+        --output="training/${vars.corpus}/${vars.name}/config.cfg"
+    outputs:
+      - "training/${vars.corpus}/${vars.name}/config.cfg"
+
+  - name: train
+    help: "Train on the training set, keeping the model that does best on the development set"
+    script:
+      - >-
+        python -m spacy train "training/${vars.corpus}/${vars.name}/config.cfg"
+        --output "training/${vars.corpus}/${vars.name}" --gpu-id ${vars.gpu}
+    deps:
+      - "training/${vars.corpus}/${vars.name}/config.cfg"
+      - "corpus/${vars.corpus}/train.spacy"
+      - "corpus/${vars.corpus}/dev.spacy"
+    outputs:
+      - "training/${vars.corpus}/${vars.name}/model-best"
+
+  - name: evaluate
+    help: "Score the best model on the development and test sets"
+    no_skip: true
+    script:
+      - >-
+        python -m spacy_nsr evaluate "training/${vars.corpus}/${vars.name}/model-best"
+        "corpus/${vars.corpus}/dev.spacy" --gpu-id ${vars.gpu}
+        --output "metrics/${vars.corpus}-${vars.name}-dev.json"
+      - >-
+        python -m spacy_nsr evaluate "training/${vars.corpus}/${vars.name}/model-best"
+        "corpus/${vars.corpus}/test.spacy" --gpu-id ${vars.gpu}
+        --output "metrics/${vars.corpus}-${vars.name}-test.json"
+    deps:
+      - "training/${vars.corpus}/${vars.name}/model-best"
+      - "corpus/${vars.corpus}/dev.spacy"
+      - "corpus/${vars.corpus}/test.spacy"
+    outputs:
+      - "metrics/${vars.corpus}-${vars.name}-dev.json"
+      - "metrics/${vars.corpus}-${vars.name}-test.json"
+
+  - name: package
+    help: "Build an installable wheel of the best model, under packages/"
+    script:
+      - >-
+        python -m spacy package "training/${vars.corpus}/${vars.name}/model-best" packages
+        --name "${vars.name}" --version "${vars.version}" --build wheel --force
+    deps:
+      - "training/${vars.corpus}/${vars.name}/model-best"
+
+directories: ["metrics", "packages"]

@@ -1,0 +1,51 @@
+"""The steps of project.yml that depend on the corpus: python -m scripts STEP CORPUS ..."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from .corpora import SPLITS, corpus_files, corpus_lang
+from .fetch import fetch
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m scripts", description=__doc__)
+    parser.add_argument("step", choices=["fetch", "convert", "configure"])
+    parser.add_argument("corpus")
+    for variable in ["source", *SPLITS, "lang", "config", "overrides", "vectors", "output"]:
+        parser.add_argument(f"--{variable}", default="")
+    try:
+        run_step(parser.parse_args(argv))
+    except (ValueError, OSError) as error:
+        sys.exit(f"Error: {error}")
+
+
+def run_step(args: argparse.Namespace) -> None:
+    own_files = [getattr(args, split) for split in SPLITS]
+    lang = corpus_lang(args.corpus, args.lang)
+    converted = Path("corpus", args.corpus)
+    # spaCy takes seconds to import, so only the steps that need it do so.
+    if args.step == "fetch":
+        fetch(args.corpus, own_files, Path(args.source).expanduser() if args.source else None)
+    elif args.step == "convert":
+        from spacy_nsr.cli import app
+
+        for split, file in zip(SPLITS, corpus_files(args.corpus, own_files), strict=True):
+            command = ["convert", str(file), str(converted / f"{split}.spacy"), "--lang", lang]
+            if status := app(command, standalone_mode=False):
+                sys.exit(status)
+    else:
+        from .configure import configure
+
+        configure(
+            Path(args.output),
+            config=args.config,
+            lang=lang,
+            corpus=converted,
+            vectors=args.vectors,
+            overrides=args.overrides,
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,116 @@
+"""project.yml, with each of its commands run in this process."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import spacy
+from spacy.cli._util import app as spacy_app
+from typer.testing import CliRunner
+from weasel.cli import run as weasel_run
+
+from scripts.__main__ import main
+from spacy_nsr.cli import app
+from tests.support import ROOT, SAMPLE
+
+SMALL = "training.max_steps=2 components.nsr_ner.model.tok2vec.width=16"
+
+
+def run_here(command, capture=False):
+    _, _, module, *arguments = map(str, command)
+    if module == "scripts":
+        main(arguments)
+    else:
+        cli = {"spacy": spacy_app, "spacy_nsr": app}[module]
+        result = CliRunner().invoke(cli, arguments, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+    return subprocess.CompletedProcess(command, 0)
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """Runs a workflow in a copy of the project, and tells whether it trained."""
+    shutil.copy(ROOT / "project.yml", tmp_path)
+    shutil.copytree(SAMPLE, tmp_path / "assets" / "sample")
+    monkeypatch.chdir(tmp_path)
+    commands = []
+
+    def record(command, capture):
+        commands.append(command)
+        run_here(command)
+
+    def run(name="all", **variables):
+        commands.clear()
+        overrides = {f"vars.{key}": value for key, value in variables.items()}
+        weasel_run.project_run(tmp_path, name, overrides=overrides)
+        return any(command[2:4] == ["spacy", "train"] for command in commands)
+
+    monkeypatch.setattr(weasel_run, "run_command", record)
+    return run
+
+
+def test_the_default_workflow_trains_and_evaluates(project):
+    assert project(overrides=SMALL)
+    for split in ["dev", "test"]:
+        assert json.loads(Path(f"metrics/sample-nsr-{split}.json").read_text())
+    assert not project(overrides=SMALL)
+
+
+def test_own_files_and_every_change_trains_again(project, monkeypatch):
+    data = Path("Ann's data & more", "één.conll")
+    data.parent.mkdir()
+    articles = (SAMPLE / "dev.conll").read_text().split("-DOCSTART-")
+    data.write_text("-DOCSTART-".join(articles[:4]))
+    glove, config = Path("glove.txt"), Path("my config.cfg")
+    glove.write_text("the 0.1 0.2 0.3\nof 0.4 0.5 0.6\n")
+    shutil.copy(ROOT / "configs" / "nsr.cfg", config)
+    variables = dict.fromkeys(["train", "dev", "test"], str(data))
+    variables |= {"corpus": "mine", "lang": "nl", "config": str(config), "vectors": str(glove)}
+    variables |= {"overrides": SMALL}
+    monkeypatch.setattr("scripts.configure.run", run_here)
+
+    def model():
+        return spacy.load("training/mine/nsr/model-best")
+
+    assert project(**variables)
+    assert model().lang == "nl"
+    assert model().vocab.vectors.shape == (2, 3)
+    assert not project(**variables)
+
+    glove.write_text("3 2\nthe 0.1 0.2\nof 0.4 0.5\nin 0.7 0.8\n")  # now as fastText writes it
+    assert project(**variables)
+    assert model().vocab.vectors.shape == (3, 2)
+
+    config.write_text(config.read_text().replace("seed = 0", "seed = 7"))
+    assert project(**variables)
+    assert model().config["system"]["seed"] == 7
+
+    data.write_text("-DOCSTART-".join(articles[:5]))
+    assert project(**variables)
+
+
+def test_vectors_from_a_pipeline_are_stamped(project):
+    nlp = spacy.blank("en")
+    nlp.vocab.set_vector("the", np.ones(2, dtype="f"))
+    nlp.to_disk("vectors")
+    config = Path("training/sample/nsr/config.cfg")
+    project("configure", vectors="vectors")
+    before = config.read_text()
+    assert spacy.util.load_config(config, interpolate=True)["initialize"]["vectors"] == "vectors"
+    os.utime("vectors/vocab/vectors", (0, 0))
+    project("configure", vectors="vectors")
+    assert config.read_text() != before
+    with pytest.raises(SystemExit, match="spacy download xx_missing_lg"):
+        project("configure", vectors="xx_missing_lg")
+
+
+@pytest.mark.parametrize("corpus, lang", [("conll02-nl", "nl"), ("conll03-de", "de")])
+def test_language_and_paths_follow_from_the_corpus(project, corpus, lang):
+    project("configure", corpus=corpus, name="run")
+    config = spacy.util.load_config(f"training/{corpus}/run/config.cfg", interpolate=True)
+    assert config["nlp"]["lang"] == lang
+    assert config["corpora"]["dev"]["path"] == f"corpus/{corpus}/dev.spacy"
