@@ -1,5 +1,6 @@
 """`spacy-nsr report`: one HTML page that shows what a pipeline found, and why."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -32,7 +33,7 @@ def report(
         "report.html"
     ),
     gold: Annotated[
-        bool, typer.Option(help="Take the input's entities, if it has any, as the right answers.")
+        bool, typer.Option(help="Take the input's entities as the right answers, or read no tags.")
     ] = True,
     raw_text: RawText = False,
     max_tokens: Annotated[
@@ -68,10 +69,9 @@ def _read(source: Path, nlp: Language, gold: bool, read_options: dict[str, Any])
     if gold and any(_format_of(file, options) not in ("text", "lines") for file in files):
         yield from read_docs(source, nlp, **read_options)
         return
+    nlp.max_length = sys.maxsize  # Of a long text, only the part that is shown gets labelled.
     for record in read_records(str(source), files, nlp.vocab, options):
-        # Only the start of a long text is shown, so `nlp.max_length` need not refuse it.
-        is_text = isinstance(record.content, str)
-        doc = nlp.tokenizer(str(record.content)) if is_text else record.to_doc(nlp)
+        doc = record.to_doc(nlp)
         remember_place(doc, record.place)
         yield doc
 

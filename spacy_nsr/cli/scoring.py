@@ -37,11 +37,16 @@ def with_progress(
 
 
 def refuse_to_overwrite(source: Path, *outputs: Path | None) -> None:
-    """Stop an output from replacing the input, or another output."""
+    """Stop an output from replacing or joining the input, or replacing another output."""
     taken = {source.resolve(): "the input"}
     for output in filter(None, outputs):
         if use := taken.get(output.resolve()):
             raise ValueError(f"{output} is also {use}, which would be lost. Choose another name.")
+        if source.resolve() in output.resolve().parents:
+            raise ValueError(
+                f"{output} is inside the input folder, where every file is read as data. "
+                "Write it somewhere else."
+            )
         taken[output.resolve()] = "the other output"
 
 

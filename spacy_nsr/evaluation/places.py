@@ -8,7 +8,7 @@ from spacy.tokens import Doc
 from ..corpus import place_of
 from .mentions import Mention, Ranges
 
-CONTEXT_CHARS = 32
+CONTEXT_CHARS = 28
 
 
 @dataclass(frozen=True)

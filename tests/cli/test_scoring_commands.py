@@ -73,6 +73,8 @@ def test_a_failure_or_a_slip_loses_no_file(command):
     assert Path("old").read_text() == "kept"
     result = run(*command, "blank:en", "gold.conll", "-o", "./gold.conll", status=1)
     assert "also the input" in result.stderr
+    result = run(*command, "blank:en", ".", "-o", "gold.conll", status=1)
+    assert "inside the input folder" in result.stderr
     assert Path("gold.conll").read_text() == DOCUMENT * 6
 
 
@@ -145,3 +147,13 @@ def test_report_reads_plain_text(models):
     page = Path("out/story.html").read_text(encoding="utf-8")
     assert page.count('<mark class="entity"') == 2
     assert "Precision" not in page
+
+
+@pytest.mark.parametrize("arguments", [["story.txt"], ["gold.conll", "--no-gold"]])
+def test_report_takes_a_text_longer_than_the_pipeline_would(arguments):
+    nlp = ruler(Jordan="PER")
+    nlp.max_length = 10
+    nlp.to_disk("model")
+    Path("story.txt").write_text("Jordan left Oslo at last.\n")
+    run("report", "model", *arguments, "--max-tokens", 2)
+    assert "Shown: the first 2 of" in Path("report.html").read_text(encoding="utf-8")

@@ -83,22 +83,26 @@ class _Body:
         self.sections: list[Section] = []
         self.hues: dict[str, int] = {}
         self.kinds: Counter[str] = Counter()
+        # A model's labels come first, so that they have the same colours in all its reports.
+        self._assign_hues(recognizer.labels if recognizer else ())
 
         tables_left = max_cells // max(len(self.tags), 1) ** 2
         tokens_left = sum(len(doc) for doc in docs)
         for doc in docs:
             predicted, trace = run_traced(nlp, pipeline_input(nlp, doc, raw_text))
             marks = find_marks(Prediction(doc, predicted), trace, has_gold)
-            for mark in marks:
-                self.kinds.update(mark.kinds)
-                if mark.label:
-                    self.hues.setdefault(mark.label, HUES[len(self.hues) % len(HUES)])
+            self.kinds.update(kind for mark in marks for kind in mark.kinds)
+            self._assign_hues(mark.label for mark in marks if mark.label)
             # Each document gets its share of the tables, and what earlier ones did not need.
             share = round(tables_left * len(doc) / max(tokens_left, 1))
             section = render_document(doc.text, marks, trace, self.hues, share)
             self.sections.append(section)
             tables_left -= section.n_tables
             tokens_left -= len(doc)
+
+    def _assign_hues(self, labels: Iterable[str]) -> None:
+        for label in labels:
+            self.hues.setdefault(label, HUES[len(self.hues) % len(HUES)])
 
 
 def _measured(docs: Iterable[Doc], sizes: list[int]) -> Iterator[Doc]:

@@ -11,10 +11,11 @@ function element(name, properties = {}, ...children) {
 }
 
 const heading = (text) => element("h3", {}, text);
-const aside = (text) => element("p", { className: "quiet" }, text);
+const remark = (text) => element("p", { className: "quiet" }, text);
 // Scores are stored in hundredths.
 const formatScore = (score) => (score === null ? "forbidden" : (score / 100).toFixed(2));
-const colour = (share) => `hsl(221 70% ${97 - 69 * share}%)`;
+// Squared, because the few highest scores are the ones that decide.
+const colour = (share) => `hsl(221 70% ${97 - 69 * share ** 2}%)`;
 
 // Each row is {name, scores, chosen}: a score for every tag, and the tag to outline.
 function heatMap(id, rows) {
@@ -33,13 +34,19 @@ function heatMap(id, rows) {
     element("tr", {}, element("th", { title: row.name }, row.name),
       ...row.scores.map((score, i) => cell(row, score, data.tags[i]))));
   const ramp = element("span", { className: "ramp" });
-  ramp.style.background = `linear-gradient(to right, ${[0, 0.5, 1].map(colour)})`;
+  ramp.style.background = `linear-gradient(to right, ${[0, 0.25, 0.5, 0.75, 1].map(colour)})`;
   return element("div", { id, className: "heat" },
     element("table", {},
       element("thead", {}, element("tr", {}, element("th"), ...head)),
       element("tbody", {}, ...body)),
     element("div", { className: "scale" }, formatScore(low), ramp, formatScore(high),
       " · outlined: the tags chosen"));
+}
+
+// With many labels a heat map is wider than the panel.
+function revealChosenTag(map) {
+  const cell = map.querySelector(".chosen");
+  if (cell) map.scrollLeft = cell.offsetLeft - map.clientWidth + 3 * cell.offsetWidth;
 }
 
 const unaryRow = (word, name = word.text) => ({ name, scores: word.unary, chosen: word.tag });
@@ -57,12 +64,13 @@ function skipRows({ table, here, there, hereIsFirst }) {
 function tables(words, link) {
   const rows = words.map((word) => unaryRow(word));
   if (link) rows.push(unaryRow(link.there, `linked ${link.there.text}`));
-  const nodes = [heading("Unary scores"), heatMap("unary", rows)];
+  const nodes = [heading("Unary scores"),
+    remark("Transition scores, not shown, also count."), heatMap("unary", rows)];
   if (!link) return nodes;
   nodes.push(heading("Skip edge scores"));
-  if (!link.table) return [...nodes, aside("This table was left out to keep the page small.")];
+  if (!link.table) return [...nodes, remark("This table was left out to keep the page small.")];
   return [...nodes,
-    aside(`Rows: this “${link.here.text}”. Columns: the linked one.`),
+    remark(`Rows: this “${link.here.text}”. Columns: the linked one.`),
     heatMap("skip", skipRows(link))];
 }
 
@@ -89,11 +97,12 @@ function graphView(words, links) {
   function show(chosen) {
     buttons.forEach((button, i) => button.setAttribute("aria-pressed", i === chosen));
     shown.replaceChildren(...tables(words, links[chosen]));
+    requestAnimationFrame(() => shown.querySelectorAll(".heat").forEach(revealChosenTag));
   }
   show(Math.max(links.findIndex((link) => link.table), 0));
   const list = links.length
     ? element("div", { className: "links" }, ...buttons)
-    : aside("No skip edge touches this mention.");
+    : remark("No skip edge touches this mention.");
   return [heading("Linked mentions"), list, shown];
 }
 
