@@ -18,6 +18,7 @@ from ..corpus.writers import OUTPUT_FORMATS, open_output
 from .annotator import Annotator, Results, make_batches, run_in_processes
 from .messages import notify
 from .pipelines import GpuId
+from .ray_job import require_ray, run_on_ray
 from .reader_flags import with_reader_flags
 
 
@@ -69,7 +70,7 @@ def annotate(
     if gpu_id >= 0 and not ray and (n_process or 1) > 1:
         raise ValueError("--gpu-id takes one process. Leave out --n-process.")
     if ray:
-        from .ray_job import run_on_ray  # Ray is an extra.
+        require_ray()
 
     annotator = Annotator(
         model, output_format, options.text_key or "text", max_length, -1 if ray else gpu_id

@@ -143,7 +143,7 @@ class _Marks:
     """Follows blank lines, comments and marking columns to find the break before each token."""
 
     def __init__(self, layout: Layout, options: ReadOptions) -> None:
-        self._layout, self._comments = layout, options.comments
+        self._layout = layout
         self._blank = Break.DOCUMENT if options.split_at_blank_lines else Break.SENTENCE
         self._gap = Break.DOCUMENT
         self._commented_id = self._document_id = self._sentence_id = ""
@@ -153,12 +153,11 @@ class _Marks:
 
     def take(self, row: Row) -> bool:
         """Note a line that is no plain row. False if it turns out to be a row after all."""
-        if row.kind is not Kind.HASH:
+        if row.kind in (Kind.BLANK, Kind.DOCSTART):
             self.add(self._blank if row.kind is Kind.BLANK else Break.DOCUMENT)
             return True
         text = row.text.strip(' \t",;')
-        is_row = not self._comments and self._layout.is_data(row, in_sentence=not self._gap)
-        if is_row and not (text.startswith("# ") and "=" in row.cells[2:]):
+        if row.kind is Kind.HASH and self._layout.is_data(row, in_sentence=not self._gap):
             return False
         if _NEW_DOCUMENT.match(text):
             self.add(Break.DOCUMENT)

@@ -41,8 +41,8 @@ def find_files(path: Path) -> list[Path]:
 
 
 def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
-    def natural(path: Path) -> tuple[list[str], str]:
-        return [part.zfill(20) for part in re.split(r"([0-9]+)", path.name)], path.name
+    def natural(path: Path) -> tuple[str, str]:
+        return re.sub("[0-9]+", lambda number: number[0].zfill(20), path.name), path.name
 
     for path in sorted(folder.iterdir(), key=natural):
         if path.name.startswith((".", "__MACOSX")):

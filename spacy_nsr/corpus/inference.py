@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from .errors import CorpusError, quote
-from .layout import END_OF_SENTENCE, Layout, cell_at
+from .layout import END_OF_SENTENCE, Layout
 from .options import ReadOptions
 from .preamble import MAX_PREAMBLE, Preamble, is_position, role_of_heading
 from .profile import MAX_VALUES, Column, Profile, tag_style
@@ -53,8 +53,8 @@ class _Inference:
         return read_rows(self.source, self.dialect, self.options)
 
     def _is_data(self, row: Row) -> bool:
-        if row.kind is Kind.HASH and not self.options.comments:
-            return any(map(looks_like_tag, row.cells[1:])) and "=" not in row.cells
+        if row.kind is Kind.HASH:
+            return any(map(looks_like_tag, row.cells[1:]))
         return row.kind is Kind.ROW
 
     def _usual_width(self) -> int:
@@ -68,7 +68,6 @@ class _Inference:
 
     def _profile(self) -> Profile:
         start = self.preamble.first_sure_line
-        is_even = self.dialect.separator == " "
         profile, after_blank, started = Profile(), False, False
         for row in self._rows():
             if row.kind is Kind.DOCSTART:
@@ -76,13 +75,21 @@ class _Inference:
             if row.kind in (Kind.BLANK, Kind.DOCSTART):
                 after_blank = started
             elif row.number >= start and self._is_data(row) and row.cells != self.header:
-                if not is_even or len(row.cells) == self.width:
+                if self._is_aligned(row.cells):
                     profile.add(row.cells, after_blank)
                 after_blank, started = False, True
         profile.flush()
         while len(profile.columns) < self.width:
             profile.columns.append(Column())
         return profile
+
+    def _is_aligned(self, cells: list[str]) -> bool:
+        """False where a separator inside a token or a label may have shifted the cells."""
+        if len(cells) == self.width or self.dialect.separator == " ":
+            return len(cells) == self.width
+        if len(cells) < self.width or self.dialect.separator == "\t":
+            return True
+        return looks_like_tag(cells[self.width - 1]) or not looks_like_tag(cells[-1])
 
     def _chosen(self, role: str) -> int | None:
         """The column that the user named for a role."""
@@ -143,19 +150,32 @@ class _Inference:
                 raise self._error(f"no column holds '{key}='. Check --tag-key.")
             return keyed
         if has_docstart and layers:
-            return layers[-1]
+            return max(layers, key=lambda i: (i < self.width, i))
         if any(self.columns[i].typed_share or self.columns[i].keyed_tags for i in layers):
             layers = [i for i in layers if _rivals_typed_tags(self.columns[i])] or layers
         headed = [i for i in self._headed("tag") if i != token and self._may_hold_types(i)]
-        if layers or headed:
-            return (layers or headed)[0]
+        # With two columns there is no other place for entities whose type is, say, NP.
+        lone = [1] if self.width == 2 and token == 0 and self.columns[1].holds_chunks else []
+        if found := layers or headed or lone:
+            return found[0]
         if not self.need_tags:
+            if self._holds_texts():
+                raise self._error(
+                    "this looks like a table of texts, not like one token a row. Save it as "
+                    'JSON Lines with a "text" field, or give --input-format lines.'
+                )
             return None
         raise self._error(
             f"found no column of entity tags in rows such as {quote(self.head[0].text)}. A row "
             "needs one token and its tag (O, B-PER, ...); if it has them, give --tag-column "
             "or --separator."
         )
+
+    def _holds_texts(self) -> bool:
+        """Whether untagged rows are whole texts, of which one word would be taken for a token."""
+        if self.dialect.separator == " ":
+            return 10 * sum(len(row.cells) != self.width for row in self.head) > len(self.head)
+        return any(column.share(lambda cell: cell.count(" ") > 1) > 0.5 for column in self.columns)
 
     def _may_hold_types(self, i: int) -> bool:
         column = self.columns[i]
@@ -168,10 +188,13 @@ class _Inference:
         column = self.columns[tag]
         reader.key = self.options.tag_key or next(iter(column.keyed_tags), None)
         if reader.key is None:
-            # The profile left out the first rows if they have no O and no prefix.
-            first = (cell_at(row.cells, tag) for row in self.head[:MAX_PREAMBLE])
-            only_outside = column.outside_share == 1 and not self.header
-            values = column.filled + Counter(filter(str.isupper, first) if only_outside else ())
+            values = column.filled
+            if column.outside_share == 1 and not self.header:
+                # The only types may be in the first rows, which the profile has left out.
+                first = [row.cells for row in self.head[:MAX_PREAMBLE]]
+                types = [cells[tag] for cells in first if len(cells) == self.width > tag]
+                is_data = self.options.header is False
+                values = values + Counter(types if is_data else filter(str.isupper, types))
         else:
             values = column.keyed_tags.get(reader.key, Counter())
             reader.absent = UNKNOWN if "O" in values else OUTSIDE

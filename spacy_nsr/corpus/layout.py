@@ -42,6 +42,8 @@ class Layout:
                 return self._join(cells, self.token, surplus)
             if separator == " " and self.tag == last and tag == "O" != shifted:
                 raise self._misfit(cells)
+        elif self.tags.style == "bare" and not self._is_tag(tag):
+            raise self._misfit(cells)
         elif separator == " " and self.token == last:
             return self._join(cells, last, surplus)
         elif separator == " " and self.tag == last and not all(map(self._is_tag, cells[last:])):

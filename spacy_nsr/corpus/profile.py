@@ -128,7 +128,8 @@ class Column:
     def keyed_tags(self) -> dict[str, Counter[str]]:
         """For a MISC column, the values of each key that holds tags."""
         found: dict[str, Counter[str]] = {}
-        if any("=" in cell[1:-1] for cell in self.filled):
+        pairs = self.share(lambda cell: "=" in cell[1:-1])
+        if pairs and pairs + self.tag_share > 0.8:
             for cell, n in self.filled.items():
                 for key, value in key_values(cell):
                     found.setdefault(key, Counter())[value] += n

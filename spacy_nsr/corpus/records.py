@@ -71,10 +71,10 @@ def read_records(
                     unit = "line" if kind == "lines" else "file"
                     reading = f"{source.encoding}, raw text, one document a {unit}"
         except CorpusError as error:
-            # What follows a fault in a file is not read: that is more than one bad record.
             if len(files) == 1:
                 raise
             on_error(error)
+            notice(f"{file}: the document with that fault and all after it are left out.")
         else:
             readings[reading] += 1
     log_readings(name, readings)

@@ -20,6 +20,9 @@ _BLANKS = re.compile("[ \t]+")
 _DOCSTART = re.compile(
     r"""(?:^|[\s,;|"'=])(?:(?i:-+DOC[-_]?(?:START|END))|DOCSTART)-*(?:$|[\s,;|"])"""
 )
+_SURE_COMMENT = re.compile(
+    r"# [a-z][\w.:-]*( id)? ?= ?\S|# ?(newdoc|(begin|end) document)(?!\w|\t+\S)"
+)
 _FOREIGN_FORMATS = {
     "#FORMAT=WebAnno": "WebAnno TSV, not CoNLL columns. Export the project as CoNLL 2002",
     "<?xml": "XML, not columns. Export the annotations as CoNLL or JSON Lines",
@@ -30,6 +33,7 @@ _FOREIGN_FORMATS = {
 
 class Kind(Enum):
     ROW = auto()
+    COMMENT = auto()
     HASH = auto()  # a comment, or a row whose token starts with #: the layout decides
     BLANK = auto()
     DOCSTART = auto()
@@ -81,10 +85,14 @@ def read_rows(source: Source, dialect: Dialect, options: ReadOptions) -> Iterato
                     'Write a quote inside a cell as "", or give --no-quotes.'
                 ) from None
             cells = [line]
+        lacks_tab = dialect.separator == "\t" and len(cells) == 1 and not line.startswith("# ")
+        if lacks_tab and looks_like_tag(cells[0].rpartition(" ")[2]):
+            cells = cells[0].rsplit(" ", 1)  # a space typed for the tab
         if not cells:
             kind = Kind.BLANK
         elif hashed and cells[0].startswith("#"):
-            kind = Kind.HASH
+            is_comment = options.comments or _SURE_COMMENT.match(line.lstrip(' "'))
+            kind = Kind.COMMENT if is_comment else Kind.HASH
         else:
             kind = Kind.DOCSTART if _is_docstart(line) else Kind.ROW
         yield Row(number, kind, cells, line)
@@ -152,25 +160,26 @@ def _infer_separator(lines: list[str]) -> str:
         cell = cell.rpartition("=")[2].strip()
         return looks_like_tag(cell) or cell in UNKNOWN_CELLS or bool(UNTYPED.fullmatch(cell))
 
-    splits = {separator: _split_loosely(lines, separator) for separator in "\t;, "}
-    scores = {}
-    for separator, rows in splits.items():
-        rows = [cells for cells in rows if len(cells) > 1]
-        if 2 * len(rows) >= len(lines):
-            scores[separator] = len(rows) + sum(any(map(is_tag, cells)) for cells in rows)
-    best = max(scores, key=scores.__getitem__, default=" ")
-    if best == "\t" and _tabs_are_padding(splits["\t"], splits[" "]):
+    def score(separator: str) -> tuple[int, int]:
+        rows = [cells for cells in _split_loosely(lines, separator) if len(cells) > 1]
+        tagged = sum(any(map(is_tag, cells)) for cells in rows)
+        return (tagged, len(rows)) if 2 * len(rows) >= len(lines) else (-1, 0)
+
+    # Spaces also split titles, tokens and labels, so they must win clearly.
+    best = max("\t;,", key=score)
+    if 2 * score(best)[0] < max(score(" ")[0], 0) or (best == "\t" and _tabs_are_padding(lines)):
         return " "
     return best
 
 
-def _tabs_are_padding(by_tabs: list[list[str]], by_blanks: list[list[str]]) -> bool:
-    """Whether tabs only line up the columns, or share the work with spaces on every line."""
-    if len({len(cells) for cells in by_blanks}) > 1:
+def _tabs_are_padding(lines: list[str]) -> bool:
+    """Whether tabs only line up the columns, or share the work with spaces."""
+    lines = [line for line in lines if any(map(looks_like_tag, _BLANKS.split(line)))]
+    if len({len(cells) for cells in _split_loosely(lines, " ")}) != 1:
         return False
-    spaced = [" " in "".join(cells[:1]) for cells in by_tabs]
-    uneven = len({len(cells) for cells in by_tabs}) > 1 and any("" in cells for cells in by_tabs)
-    return (len(spaced) > 2 and all(spaced)) or (uneven and not any(spaced))
+    rows = [line.rstrip().split("\t") for line in lines]
+    all_spaced = len(rows) > 2 and all(" " in cells[0].strip() for cells in rows)
+    return all_spaced or len(set(map(len, rows))) > 1
 
 
 def _is_quoted(lines: Iterable[str], separator: str) -> bool:

@@ -1,0 +1,127 @@
+"""`annotate --ray`: the same batches and the same `Annotator`, on Ray Data."""
+
+import logging
+import os
+import pickle
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from .annotator import Annotator, Batch, Results
+
+_RETRIES = 3  # for a batch whose worker dies; Ray's own default is to try for ever
+_LOCAL_ENVIRONMENT = {
+    # Despite its name this keeps Ray on loopback on any system, with no probe for its own address.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+}
+
+
+def require_ray() -> None:
+    if not (find_spec("ray") and find_spec("pyarrow")):
+        raise ValueError("--ray needs Ray Data. Install it with: pip install 'spacy-nsr[ray]'")
+
+
+def run_on_ray(
+    annotator: Annotator, batches: Iterable[Batch], workers: int | None, use_gpu: bool
+) -> Generator[Results, None, None]:
+    """Each batch's results, in order.
+
+    The input is read here and kept in Ray's object store, which spills to disk, so only the
+    pipeline has to be within the workers' reach.
+    """
+    model = Path(annotator.model)
+    annotator = replace(
+        annotator,
+        model=str(model.resolve()) if model.is_dir() else annotator.model,
+        gpu_id=0 if use_gpu else -1,  # Ray shows each worker its own GPU only.
+    )
+    with _connected(workers) as ray:
+        import pyarrow
+
+        def block(batch: Batch) -> Any:
+            return ray.put(pyarrow.table({"data": [pickle.dumps(batch)]}))
+
+        if not (blocks := [block(batch) for batch in batches]):
+            return
+        resource = "GPU" if use_gpu else "CPU"
+        available = int(ray.cluster_resources().get(resource, 0))
+        if use_gpu and not available:
+            raise ValueError("Ray has no GPU. Leave out --gpu-id.")
+        if workers:
+            pool = ray.data.ActorPoolStrategy(size=min(workers, len(blocks), available or workers))
+        else:
+            pool = ray.data.ActorPoolStrategy(min_size=1, max_size=len(blocks))
+        _configure(ray.data.DataContext.get_current())
+        dataset = ray.data.from_arrow_refs(blocks).map_batches(
+            _Worker,
+            fn_constructor_args=(annotator,),
+            batch_size=None,
+            batch_format="pyarrow",
+            compute=pool,
+            num_cpus=1,
+            num_gpus=int(use_gpu),
+            max_task_retries=_RETRIES,
+        )
+        try:
+            for row in dataset.iter_rows():
+                results = pickle.loads(row["data"])
+                if isinstance(results, ValueError):
+                    raise results
+                yield results
+        except ray.exceptions.RayError as error:
+            cause = str(error).strip().splitlines()[-1]
+            raise OSError(f"The job failed on Ray: {cause} See Ray's logs for more.") from error
+
+
+class _Worker:
+    def __init__(self, annotator: Annotator) -> None:
+        self._annotator = annotator
+
+    def __call__(self, table: Any) -> Any:
+        import pyarrow
+
+        return pyarrow.table({"data": [self._run(data.as_py()) for data in table["data"]]})
+
+    def _run(self, data: bytes) -> bytes:
+        try:
+            return pickle.dumps(self._annotator(pickle.loads(data)))
+        except ValueError as error:  # Ray would wrap the message in a traceback.
+            return pickle.dumps(ValueError(f"On a Ray worker: {error}"))
+
+
+def _configure(context: Any) -> None:
+    context.execution_options.preserve_order = True
+    context.enable_progress_bars = False
+    context.print_on_execution_start = False
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+
+
+@contextmanager
+def _connected(workers: int | None) -> Iterator[Any]:
+    """Ray, joined to the cluster at `RAY_ADDRESS` or else started on this machine alone."""
+    address = os.environ.get("RAY_ADDRESS") or "local"
+    if address == "local":
+        os.environ.update(_LOCAL_ENVIRONMENT)  # Ray reads these when it is imported.
+    import ray
+    import ray.data
+
+    if ray.is_initialized():
+        yield ray
+        return
+    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+    try:
+        if address == "local":
+            # Even with the dashboard and usage statistics off, Ray's API server would ask the
+            # metadata services of three clouds where it runs. No setting stops that.
+            with mock.patch("ray._private.node.Node.start_api_server"):
+                ray.init(address, num_cpus=workers, include_dashboard=False, **quiet)
+        else:
+            ray.init(address, **quiet)
+        yield ray
+    finally:
+        ray.shutdown()
