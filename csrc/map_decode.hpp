@@ -2,6 +2,7 @@
 // exactly, as in Viterbi's algorithm; each component of the core runs TRW-S until it is proved.
 #pragma once
 
+#include "fusion.hpp"
 #include "path_ascent.hpp"
 #include "trws.hpp"
 
@@ -14,6 +15,7 @@ class CoreDecoder {
         result_(result),
         trws_(graph, topology, unary),
         ascent_(graph, topology, unary),
+        fusion_(graph, topology, unary),
         candidate_(graph.variables()) {}
 
   void decode(Span<int> component, int max_sweeps) {
@@ -28,21 +30,28 @@ class CoreDecoder {
   }
 
  private:
-  static constexpr double kTolerance = 2.5e-7;  // about two float32 roundings a term
   static constexpr int kPassesBeforeSearch = 10;
   static constexpr int kAscentRounds = 10;
   // Message passing gives up when this many passes leave this much of the gap.
   static constexpr int kPatience = 40;
   static constexpr double kStalledShare = 0.99;
 
-  bool is_proved() const { return bound_ - best_.total <= kTolerance * best_.size; }
+  bool is_proved() const {
+    return best_.total != kForbidden && bound_ - best_.total <= best_.rounding;
+  }
 
-  // Keeps the candidate if it is the best so far.
-  bool offer(const Labels& candidate) {
-    const Trws::Score score = trws_.score(candidate);
-    if (!(score.total > best_.total)) return false;
-    best_ = score;
-    for (const int variable : component_) result_.labels[variable] = candidate[variable];
+  void copy(const Labels& source, Labels& target) const {
+    for (const int variable : component_) target[variable] = source[variable];
+  }
+
+  // Keeps what is good in the candidate. Returns whether the result changed.
+  bool take_candidate() {
+    if (best_.total == kForbidden) {
+      copy(candidate_, result_.labels);
+    } else if (!fusion_.merge(component_, candidate_, result_.labels)) {
+      return false;
+    }
+    best_ = trws_.score(result_.labels);
     return true;
   }
 
@@ -51,11 +60,12 @@ class CoreDecoder {
     for (int64_t pass = 1; pass <= passes && !is_proved(); ++pass) {
       trws_.pass();
       trws_.read_labels(candidate_);
-      offer(candidate_);
+      take_candidate();
       if (best_.total == kForbidden) {
         if (pass < std::min<int64_t>(kPassesBeforeSearch, passes)) continue;
         if (allowed_.empty()) allowed_ = any_allowed(graph_);
-        offer(allowed_);
+        copy(allowed_, candidate_);
+        take_candidate();
       }
       bound_ = std::min(bound_, best_.total + trws_.gap(result_.labels));
       if (pass % kPatience != 0) continue;
@@ -66,10 +76,10 @@ class CoreDecoder {
 
   void ascend() {
     ascent_.add_component(component_);
-    for (const int variable : component_) candidate_[variable] = result_.labels[variable];
+    copy(result_.labels, candidate_);
     for (int round = 0; round < kAscentRounds; ++round) {
       ascent_.improve(component_, candidate_);
-      if (!offer(candidate_)) return;
+      if (!take_candidate()) return;
     }
   }
 
@@ -77,6 +87,7 @@ class CoreDecoder {
   MapResult& result_;
   Trws trws_;
   PathAscent ascent_;
+  Fusion fusion_;
   Labels candidate_;
   Labels allowed_;  // of the whole graph; searched for only if message passing finds none
   Span<int> component_{};

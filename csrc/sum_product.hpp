@@ -26,7 +26,8 @@ class SumProduct {
         cavity_(1, shape_.width),
         scratch_(3, shape_.width),
         table_peaks_(graph.links().size()),
-        is_stale_(2 * graph.links().size()) {}
+        moves_into_(graph.variables()),
+        arc_moves_(2 * graph.links().size()) {}
 
   void set_temperature(double temperature) {
     const float beta = beta_ = static_cast<float>(1 / temperature);
@@ -117,6 +118,12 @@ class SumProduct {
   }
 
  private:
+  // A message is stale if its sender has had news from its other neighbours since it was sent.
+  struct Moves {
+    int64_t own = 0;    // how often the arc's message has moved by more than the tolerance
+    int64_t heard = 0;  // how often its inputs had, when it was last sent
+  };
+
   // Terms under 1e-38 are lost, which a sum above this does not feel.
   static constexpr float kSmallestSum = 1e-30f;
   // Around a loop of hard constraints a message can grow without limit.
@@ -134,7 +141,8 @@ class SumProduct {
     for (int k = 0; k < shape_.width; k += kLanes) {
       const Vec sum = load(sums + k);
       store(message + k, sum < kSmallestSum ? splat(kForbidden) : log(sum));
-      doubtful += (sum < kSmallestSum) & (load(receiver + k) != kForbidden) ? splat(1) : Vec{};
+      const Ints matters = load(receiver + k) != kForbidden;
+      doubtful += (matters & (sum < kSmallestSum)) ? splat(1) : Vec{};
     }
     if (max_of(doubtful) > 0) {
       for (int b = 0; b < shape_.labels; ++b) {
@@ -170,10 +178,11 @@ class SumProduct {
   // Sweeps up and down, resending only the messages whose inputs moved by more than the tolerance.
   void iterate(Span<int> component, Convergence convergence) {
     for (const int variable : component) {
+      moves_into_[variable] = 0;
       for (const Arc arc : graph_.arcs(variable)) {
         if (!topology_.in_core(arc.neighbour)) continue;
         std::fill_n(messages_[arc.id], shape_.width, 0.0f);
-        is_stale_[arc.id] = true;
+        arc_moves_[arc.id] = {0, -1};
       }
     }
     bool moving = true;
@@ -192,16 +201,16 @@ class SumProduct {
   bool refresh(int variable, bool later, float tolerance) {
     bool gathered = false, moved = false;
     for (const Arc arc : graph_.arcs(variable)) {
-      if ((arc.neighbour > variable) != later || !is_stale_[arc.id]) continue;
+      if ((arc.neighbour > variable) != later || !topology_.in_core(arc.neighbour)) continue;
+      const int64_t news = moves_into_[variable] - arc_moves_[arc.reverse()].own;
+      if (std::exchange(arc_moves_[arc.id].heard, news) == news) continue;
       if (!std::exchange(gathered, true)) gather_core(variable);
-      is_stale_[arc.id] = false;
       shape_.exclude(beliefs_[variable], 1, messages_[arc.reverse()], cavity_[0]);
       send(cavity_[0], arc, scratch_[2]);
       if (replace(scratch_[2], messages_[arc.id]) <= tolerance) continue;
       moved = true;
-      for (const Arc next : graph_.arcs(arc.neighbour)) {
-        is_stale_[next.id] |= next.neighbour != variable && topology_.in_core(next.neighbour);
-      }
+      ++arc_moves_[arc.id].own;
+      ++moves_into_[arc.neighbour];
     }
     return moved;
   }
@@ -228,8 +237,9 @@ class SumProduct {
   Rows gathered_;  // [variables, width]: the unary scores and the messages from children
   Rows messages_;  // [arcs, width], from the arc's owner
   Rows cavity_, scratch_;
-  std::vector<float> table_peaks_;  // [links]
-  std::vector<char> is_stale_;      // [arcs]
+  std::vector<float> table_peaks_;   // [links]
+  std::vector<int64_t> moves_into_;  // [variables]
+  std::vector<Moves> arc_moves_;     // [arcs]
   float beta_ = 1;
   bool has_peaks_ = false;
 };

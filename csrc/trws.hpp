@@ -95,13 +95,14 @@ class Trws {
 
   struct Score {
     double total;
-    double size;  // the sum of 1 + |term|, which rounding errors scale with
+    double rounding;  // what float32 can blur: errors in the terms add up as a random walk does
   };
 
   Score score(const Labels& labels) const {
-    Score result{0, 0};
+    double total = 0, squares = 0;
     const auto add = [&](double term) {
-      result = {result.total + term, result.size + 1 + std::abs(term)};
+      total += term;
+      squares += 1 + term * term;
     };
     for (const int variable : component_) {
       add(unary_[variable][labels[variable]]);
@@ -109,7 +110,7 @@ class Trws {
         add(graph_.pair_score(arc, labels[variable], labels[arc.neighbour]));
       }
     }
-    return result;
+    return {total, 1e-6 * std::sqrt(squares)};
   }
 
  private:

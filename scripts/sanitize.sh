@@ -7,7 +7,8 @@ cd "$(dirname "$0")/.."
 python=$("${PYTHON:-python3}" -c 'import sys; print(sys.executable)')
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-mkdir "$work/spacy_nsr" "$work/tests"
+mkdir "$work/spacy_nsr" "$work/tests" "$work/benchmarks"
+cp benchmarks/kernel.py "$work/benchmarks"
 cp -r csrc setup.py pyproject.toml README.md "$work"
 cp -r spacy_nsr/__init__.py spacy_nsr/crf "$work/spacy_nsr"
 cp -r tests/crf "$work/tests"
