@@ -35,8 +35,9 @@ check-dist: .venv/installed-dev
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
+# `build` is for `spacy project run package`.
 .venv/installed: $(BUILD_INPUTS) | $(BIN)/pip
-	$(INSTALL) .
+	$(INSTALL) . build
 	touch $@
 
 .venv/installed-dev: $(BUILD_INPUTS) | $(BIN)/pip

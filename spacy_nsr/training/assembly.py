@@ -7,7 +7,7 @@ from typing import Any
 from spacy import util
 from spacy.language import Language
 from spacy.training.initialize import load_vectors_into_model
-from thinc.api import Config
+from thinc.api import Adam, Config
 
 from .roles import FACTORY, lacks_weights, recognizer_names
 
@@ -19,10 +19,13 @@ _STOCK_FACTORIES = ("ner", "beam_ner")
 def build_pipeline(config: Config) -> Language:
     """The config's pipeline, with its vectors, tokenizer and rules loaded but no new weights."""
     sourced = util.get_sourced_components(config)
-    nlp = util.load_model_from_config(config, auto_fill=True)
+    try:
+        nlp = util.load_model_from_config(config, auto_fill=True)
+    except ImportError as error:  # an unknown language, or one whose tokenizer is not installed
+        raise ValueError(str(error)) from error
     leave = [name for name, pipe in nlp.pipeline if name in sourced or lacks_weights(pipe)]
     with nlp.select_pipes(disable=leave):
-        nlp.initialize()
+        nlp.initialize(sgd=Adam())  # Unused; spaCy's own would fail on a config's variables.
     return nlp
 
 
@@ -31,7 +34,7 @@ def add_recognizer(nlp: Language, config: Config) -> None:
     components: Mapping[str, Any] = config.interpolate()["components"]
     if not any(block.get("factory") == FACTORY for block in components.values()):
         raise ValueError(f'The config has no component with factory = "{FACTORY}".')
-    previous = (_stock_recognizers(nlp) or [None])[-1]
+    previous = next(reversed(_stock_recognizers(nlp)), None)
     for name in config["nlp"]["pipeline"]:
         if name in nlp.component_names:
             logger.info("Using the base's own '%s', not the config's.", name)

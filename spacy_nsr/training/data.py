@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE, ORTH, SENT_START, SPACY
@@ -19,6 +20,7 @@ from .roles import Roles
 
 Data = str | PathLike[str] | Doc | DocBin | Iterable[Doc | Example]
 
+_TRANSFORMER_DATA = ("._.", "trf_data", None, None)  # where spaCy keeps doc._.trf_data
 _HOLD_OUT_ONE_IN = 10
 _SHORTEST_CUT = 50  # tokens; shorter Docs are never cut to make a development set
 
@@ -78,17 +80,18 @@ def annotate(
     if any("token.is_sent_start" in nlp.get_pipe_meta(name).assigns for name in upstream):
         # Sentence setters defer to the boundaries that they find, and raw text has none.
         for example in filter(len, examples):
-            example.predicted.from_array([SENT_START], np.zeros(len(example), dtype=np.uint64))
+            unset: Any = np.zeros(len(example), dtype=np.uint64)
+            example.predicted.from_array([SENT_START], unset)
     if not roles.before:
         return examples
     annotated = []
     with nlp.select_pipes(enable=roles.before):
         docs = nlp.pipe((example.predicted for example in examples), batch_size=16)
-        docs = progress.track(docs, len(examples), "Annotating")
+        docs = progress.track(docs, len(examples), "Annotating", "doc")
         for doc, example in zip(docs, examples, strict=True):
             if not roles.annotating:  # Nothing else will read these, and they are large.
                 doc.tensor = np.zeros((0,), dtype="float32")
-                doc.user_data.pop(("._.", "trf_data", None, None), None)
+                doc.user_data = {k: v for k, v in doc.user_data.items() if k != _TRANSFORMER_DATA}
             annotated.append(Example(doc, example.reference))
     return annotated
 

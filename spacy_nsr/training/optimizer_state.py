@@ -5,6 +5,7 @@ made so far, so each is replaced by its owner's place in the model's tree.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from thinc.api import Model, Optimizer, get_current_ops, to_numpy
@@ -24,7 +25,7 @@ def optimizer_to_arrays(optimizer: Optimizer, models: Sequence[Model]) -> dict[s
 
 
 def optimizer_from_arrays(
-    optimizer: Optimizer, models: Sequence[Model], arrays: Mapping[str, np.ndarray]
+    optimizer: Optimizer, models: Sequence[Model], arrays: Mapping[str, Any]
 ) -> None:
     layers, shims = _places(models)
     owners = {place: owner for (owner, _), place in layers.items()}
@@ -37,7 +38,8 @@ def optimizer_from_arrays(
 
 
 def _places(models: Sequence[Model]) -> tuple[dict[tuple[int, str], str], dict[int, str]]:
-    layers, shims = {}, {}
+    layers: dict[tuple[int, str], str] = {}
+    shims: dict[int, str] = {}
     for i, model in enumerate(models):
         for j, node in enumerate(model.walk()):
             layers |= {(node.id, name): f"{i}.{j}" for name in node.param_names}

@@ -59,7 +59,7 @@ class Plan:
         block = {**self.training, "logger": DEFAULT_CONFIG["training"]["logger"]}
         if (block["before_to_disk"] or {}).get("@callbacks") == CALIBRATE_CALLBACK:
             block["before_to_disk"] = None
-        return util.registry.resolve(block, schema=ConfigSchemaTraining)  # type: ignore[arg-type]
+        return util.registry.resolve(block, schema=ConfigSchemaTraining)
 
     def seed(self, step: int | None = None) -> None:
         """Seed every generator. With a seed for each step, resuming needs no random state."""
@@ -72,8 +72,8 @@ class Plan:
     def prepare(self, nlp: Language, examples: list[Example], split: str) -> list[Example]:
         """Cut and augment the "train" or "dev" examples as the config's reader would."""
         reader = self._reader(split)
-        options = {key: reader[key] for key in ("max_length", "augmenter") if key in reader}
-        check_int("max_length", options.get("max_length", 0), minimum=0)
+        options = {"max_length": reader.get("max_length", 0), "augmenter": reader.get("augmenter")}
+        check_int(f"corpora.{split}.max_length", options["max_length"], minimum=0)
         return list(make_examples(nlp, examples, **util.registry.resolve(options)))
 
     def _reader(self, split: str) -> dict[str, Any]:

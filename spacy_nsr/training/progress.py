@@ -19,7 +19,7 @@ class Progress:
             tqdm.write(message, file=sys.stderr)
 
     def track(
-        self, items: Iterable[T], total: int | None, title: str, done: int = 0
+        self, items: Iterable[T], total: int | None, title: str, unit: str, done: int = 0
     ) -> Iterator[T]:
         on_screen = sys.stderr.isatty() or "ipykernel" in sys.modules
         yield from tqdm(
@@ -28,7 +28,7 @@ class Progress:
             total=total,
             initial=done,
             leave=False,
-            unit="",
+            unit=unit,
             # A log file gets the evaluations' lines only.
             disable=not (self.visible and on_screen),
         )

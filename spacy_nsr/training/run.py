@@ -65,7 +65,7 @@ class Run:
         try:
             if self.recognizer.is_trained and not self.history:  # Training may do only harm.
                 self._record(-1, 0, 0.0, *self._evaluate())
-            self._drive(self.progress.track(batches, total, "Training", start), start)
+            self._drive(self.progress.track(batches, total, "Training", "step", start), start)
         finally:  # An interrupt, too, leaves the best weights so far.
             clear_listeners(self.recognizer)
             if self.best:

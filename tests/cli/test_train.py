@@ -37,8 +37,8 @@ def train(tmp_path, monkeypatch):
 
 @pytest.fixture
 def base(tmp_path):
-    nlp = spacy.blank("en")
-    nlp.add_pipe("sentencizer")
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("sentencizer", config={"punct_chars": ["."]})
     nlp.add_pipe("ner", config={"model": {"tok2vec": TOK2VEC}})
     nlp.add_pipe("entity_ruler")
     gold = {"entities": [(0, 5, "DATE"), (6, 10, "GPE")]}
@@ -50,17 +50,17 @@ def base(tmp_path):
 
 @pytest.fixture
 def vectors(tmp_path):
-    nlp = spacy.blank("en")
+    nlp = spacy.blank("xx")
     nlp.vocab.set_vector("the", np.ones(4, dtype="f"))
     nlp.to_disk(tmp_path / "vectors")
     return "vectors"
 
 
 def test_from_a_config_whose_saved_copy_describes_the_run(train, vectors):
-    output = train("--dev", "train.conll", "--lang", "nl", "--vectors", vectors, *SMALL)
+    output = train("--dev", "train.conll", "--lang", "xx", "--vectors", vectors, *SMALL)
     assert "Saved the pipeline to out" in output
     nlp = spacy.load("out/model-best")
-    assert nlp.lang == "nl"
+    assert nlp.lang == "xx"
     assert nlp.vocab.has_vector("the")
     assert nlp.get_pipe("nsr_ner").labels == ("LOC", "ORG", "PER")
     config = nlp.config.interpolate()
@@ -74,7 +74,7 @@ def test_resume_and_force(train):
     assert "holding out 1 of 12 documents" in train(*SMALL)
     assert "--resume" in train(*SMALL, status=1)
     assert "Resuming at step 0" in train(*SMALL, "--resume")
-    assert "unary_width is not the same" in train("--resume", status=1)
+    assert "width is not the same" in train("--resume", status=1)
     assert "Resuming" not in train(*SMALL, "--force")
     assert "its own base" in train("--base", "out/model-best", "--force", status=1)
 

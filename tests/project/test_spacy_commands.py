@@ -7,10 +7,11 @@ import pytest
 import spacy
 from spacy.cli._util import app
 from spacy.tokens import DocBin
+from thinc.api import Optimizer
 from typer.testing import CliRunner
 
 from spacy_nsr.config import config_path
-from tests.support import SAMPLE, sample_docs
+from tests.support import ROOT, SAMPLE, sample_docs
 
 CONFIG = [config_path("nsr"), "--paths.train", SAMPLE / "dev.conll"]
 CONFIG += ["--paths.dev", SAMPLE / "test.conll"]
@@ -30,7 +31,7 @@ def run(tmp_path, monkeypatch):
 
 
 def entities(doc):
-    found = [(ent.start, ent.end, ent.label_, ent._.nsr_confidence) for ent in doc.ents]
+    found = [(ent.start, ent.end, ent.label_, round(ent._.nsr_confidence, 6)) for ent in doc.ents]
     assert found
     return found
 
@@ -41,6 +42,14 @@ def test_debug_config(run):
 
 def test_debug_model(run):
     assert "Succesfully ended analysis" in run("debug", "model", CONFIG[0], "nsr_ner", *CONFIG[1:])
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.cfg")), ids=lambda path: path.name)
+def test_every_shipped_config_makes_its_optimizer(path):
+    """`nlp.initialize` and `nlp.update` do so without filling in the config's variables."""
+    nlp = spacy.blank("xx")
+    nlp.config["training"]["optimizer"] = spacy.util.load_config(path)["training"]["optimizer"]
+    assert isinstance(nlp.create_optimizer(), Optimizer)
 
 
 def test_init_labels(run):

@@ -33,7 +33,7 @@ def run_here(command, capture=False):
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    """Runs a workflow in a copy of the project, and tells whether it trained."""
+    """Runs steps in a copy of the project, and tells whether it trained."""
     shutil.copy(ROOT / "project.yml", tmp_path)
     shutil.copytree(SAMPLE, tmp_path / "assets" / "sample")
     monkeypatch.chdir(tmp_path)
@@ -43,10 +43,11 @@ def project(tmp_path, monkeypatch):
         commands.append(command)
         run_here(command)
 
-    def run(name="all", **variables):
+    def run(*steps, **variables):
         commands.clear()
         overrides = {f"vars.{key}": value for key, value in variables.items()}
-        weasel_run.project_run(tmp_path, name, overrides=overrides)
+        for step in steps:
+            weasel_run.project_run(tmp_path, step, overrides=overrides)
         return any(command[2:4] == ["spacy", "train"] for command in commands)
 
     monkeypatch.setattr(weasel_run, "run_command", record)
@@ -54,10 +55,10 @@ def project(tmp_path, monkeypatch):
 
 
 def test_the_default_workflow_trains_and_evaluates(project):
-    assert project(overrides=SMALL)
+    assert project("all", overrides=SMALL)
     for split in ["dev", "test"]:
         assert json.loads(Path(f"metrics/sample-nsr-{split}.json").read_text())
-    assert not project(overrides=SMALL)
+    assert not project("all", overrides=SMALL)
 
 
 def test_own_files_and_every_change_trains_again(project, monkeypatch):
@@ -69,28 +70,31 @@ def test_own_files_and_every_change_trains_again(project, monkeypatch):
     glove.write_text("the 0.1 0.2 0.3\nof 0.4 0.5 0.6\n")
     shutil.copy(ROOT / "configs" / "nsr.cfg", config)
     variables = dict.fromkeys(["train", "dev", "test"], str(data))
-    variables |= {"corpus": "mine", "lang": "nl", "config": str(config), "vectors": str(glove)}
+    variables |= {"corpus": "mine", "lang": "xx", "config": str(config), "vectors": str(glove)}
     variables |= {"overrides": SMALL}
     monkeypatch.setattr("scripts.configure.run", run_here)
+
+    def trains():
+        return project("fetch", "convert", "configure", "train", **variables)
 
     def model():
         return spacy.load("training/mine/nsr/model-best")
 
-    assert project(**variables)
-    assert model().lang == "nl"
+    assert trains()
+    assert model().lang == "xx"
     assert model().vocab.vectors.shape == (2, 3)
-    assert not project(**variables)
+    assert not trains()
 
     glove.write_text("3 2\nthe 0.1 0.2\nof 0.4 0.5\nin 0.7 0.8\n")  # now as fastText writes it
-    assert project(**variables)
+    assert trains()
     assert model().vocab.vectors.shape == (3, 2)
 
     config.write_text(config.read_text().replace("seed = 0", "seed = 7"))
-    assert project(**variables)
+    assert trains()
     assert model().config["system"]["seed"] == 7
 
     data.write_text("-DOCSTART-".join(articles[:5]))
-    assert project(**variables)
+    assert trains()
 
 
 def test_vectors_from_a_pipeline_are_stamped(project):

@@ -93,6 +93,13 @@ def test_patience_counts_from_the_first_of_equal_scores(monkeypatch):
     assert len(judged) == 4
 
 
+def test_it_says_when_the_epochs_ran_out_too_early(monkeypatch, capsys):
+    for scores, is_early in [([0.1, 0.2], True), ([0.2, 0.1], False)]:
+        script_scores(monkeypatch, scores)
+        tiny_fit(tiny_nlp(), overrides={"training.max_epochs": 1, "training.batcher.size": 500})
+        assert ("raise training.max_epochs" in capsys.readouterr().err) == is_early
+
+
 def test_an_interrupt_leaves_the_best_weights(monkeypatch):
     judged = script_scores(monkeypatch, [0.1, 0.5, KeyboardInterrupt()])
     nlp = tiny_nlp()

@@ -50,6 +50,22 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, capsys, ma
     assert_same_checkpoint(tmp_path / "unbroken", tmp_path / "broken")
 
 
+def test_callbacks_are_taken_through_the_same_steps_again(tmp_path, monkeypatch):
+    """A learning rate that follows the scores has state that only a replay can restore."""
+    seen = []
+
+    def watch(nlp, at):
+        seen.append((at["step"], at["epoch"], nlp.meta.get("performance", {}).get("ents_f")))
+
+    spacy.registry.callbacks.register("tests.watch", func=lambda: watch)
+    monkeypatch.setattr(Run, "_evaluate", lambda run: (0, {"ents_f": len(run.history)}))
+    options = {"overrides": {"training.before_update": {"@callbacks": "tests.watch"}}}
+    tiny_fit(tiny_nlp(), output=tmp_path, **options)
+    tiny_fit(tiny_nlp(), output=tmp_path, resume=True, **options)
+    assert [step for step, _, _ in seen[:13]] == list(range(13))
+    assert seen[13:] == seen[:13]
+
+
 def test_the_best_score_and_the_patience_outlast_the_process(tmp_path, monkeypatch, capsys):
     scores = iter([0.9, 0.1, 0.1, 0.1, 0.1])  # steps 0 and 5, then 5, 10 and 15
     monkeypatch.setattr(Run, "_evaluate", lambda _: (next(scores), {}))

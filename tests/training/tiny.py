@@ -15,6 +15,7 @@ SCHEDULE = {
     "training.batcher.size": 150,
     "training.optimizer.learn_rate.initial_rate": 0.02,
     "training.optimizer.learn_rate.warmup_steps": 2,
+    "training.optimizer.learn_rate.total_steps": 200,
 }
 TOK2VEC = {
     "@architectures": "spacy.HashEmbedCNN.v2",
