@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -85,7 +85,8 @@ def annotate(
         results = run_in_processes(annotator, batches, n_process)
     else:
         results = (annotator(batch) for batch in batches)
-    with open_output(output, output_format) as write, closing(results):
+    # What Ray or a component prints must not end up among the results.
+    with open_output(output, output_format) as write, redirect_stdout(sys.stderr), closing(results):
         for piece in progress.follow(results):
             write(piece)
     notify(progress.summary("standard output" if str(output) == "-" else str(output)))

@@ -65,7 +65,7 @@ def run_on_ray(
             compute=pool,
             num_cpus=1,
             num_gpus=int(use_gpu),
-            max_task_retries=_RETRIES,
+            ray_remote_args_fn=lambda: {"max_task_retries": _RETRIES},
         )
         try:
             for row in dataset.iter_rows():
@@ -75,7 +75,7 @@ def run_on_ray(
                 yield results
         except ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1]
-            raise OSError(f"The job failed on Ray: {cause} See Ray's logs for more.") from error
+            raise OSError(f"The job failed on Ray: {cause} Check the workers' memory.") from error
 
 
 class _Worker:
@@ -107,6 +107,7 @@ def _connected(workers: int | None) -> Iterator[Any]:
     address = os.environ.get("RAY_ADDRESS") or "local"
     if address == "local":
         os.environ.update(_LOCAL_ENVIRONMENT)  # Ray reads these when it is imported.
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # Failures reach us as exceptions.
     import ray
     import ray.data
 

@@ -144,7 +144,9 @@ class _Marks:
 
     def __init__(self, layout: Layout, options: ReadOptions) -> None:
         self._layout = layout
-        self._blank = Break.DOCUMENT if options.split_at_blank_lines else Break.SENTENCE
+        self._blank = Break.SENTENCE if layout.blank_ends_sentence else Break.NONE
+        if options.split_at_blank_lines:
+            self._blank = Break.DOCUMENT
         self._gap = Break.DOCUMENT
         self._commented_id = self._document_id = self._sentence_id = ""
 

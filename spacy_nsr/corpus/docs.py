@@ -1,7 +1,7 @@
 """Putting gold annotation on Docs, and remembering where each Doc was read."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -31,7 +31,7 @@ def set_gold_entities(doc: Doc, entities: Iterable[TokenSpan], unknown: Iterable
     """Annotate every token at once: in an entity, unknown, or else outside."""
     if not len(doc):
         return
-    values = np.zeros((len(doc), 2), dtype=np.uint64)
+    values: Any = np.zeros((len(doc), 2), dtype=np.uint64)
     values[:, 0] = OUTSIDE
     values[list(unknown), 0] = UNKNOWN
     for start, end, label in entities:
@@ -39,6 +39,12 @@ def set_gold_entities(doc: Doc, entities: Iterable[TokenSpan], unknown: Iterable
         values[start, 0] = BEGIN
         values[start:end, 1] = doc.vocab.strings.add(label)
     doc.from_array(["ENT_IOB", "ENT_TYPE"], values)
+
+
+def clear_attributes(doc: Doc, names: list[int | str]) -> Doc:
+    """Unset these attributes on every token."""
+    zeros: Any = np.zeros((len(doc), len(names)), dtype=np.uint64)
+    return doc.from_array(names, zeros) if len(doc) else doc
 
 
 # Beside the Docs rather than in `user_data`, which would be saved and merged with them.

@@ -137,7 +137,13 @@ class _Inference:
         # A short text may consist of numbers, or of words that look like tags.
         rest = [i for i, column in plain.items() if column.filled and not column.holds_pos]
         rest = [i for i in rest if not columns[i].counts_tokens] or layers[:-1] or rest
-        return (rest or list(plain) or list(columns))[0]
+        token = (rest or list(plain) or list(columns))[0]
+        if any(token in self._headed(role) for role in ("sentence", "document")):
+            raise self._error(
+                f"none of the columns {quote(self.header)} holds tokens. "
+                "Add them, or give --token-column."
+            )
+        return token
 
     def _tag_column(self, token: int, layers: list[int], has_docstart: bool) -> int | None:
         if self.options.tag_column is not None:
@@ -228,6 +234,8 @@ class _Inference:
             sentence_length = column.run_length
             if column.restarts and layout.sentence not in self._headed("sentence"):
                 layout.sentence_mark = "count"
+            # Where ids alone part the sentences, an empty row is a spreadsheet's stray.
+            layout.blank_ends_sentence = not column.changes_in_sentences
         if not profile.has_docstart and not self.header:
             longer = [i for i in ids[::-1] if free[i].run_length > 1.05 * sentence_length]
             if profile.sentence_breaks:

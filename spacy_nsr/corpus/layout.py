@@ -24,6 +24,7 @@ class Layout:
     sentence: int | None = None
     # How that column marks sentences: an "id" that changes, an "end" flag, or a token "count".
     sentence_mark: str = "id"
+    blank_ends_sentence: bool = True
     document: int | None = None
     other_layers: list[int] = field(default_factory=list)
     seen_tags: frozenset[str] = frozenset()
@@ -87,11 +88,12 @@ class Layout:
             if not (labelled or in_sentence or all(map(looks_like_tag, surplus))):
                 return False
         tag = cell_at(row.cells, self.tag)
-        if self._is_tag(tag) or (self.tags.style == "bare" and tag.isupper()):
+        is_hashtag = row.cells[0] != "#" and not row.cells[0].startswith("# ")
+        is_type = self.tags.style == "bare" and tag.isupper() and (is_hashtag or by_tabs)
+        if self._is_tag(tag) or is_type:
             return True
         # Amid a sentence a row with a bad tag is likelier than a comment, and must be reported.
-        is_hashtag = by_tabs and row.cells[0] != "#"
-        return fits and self.token == 0 and (is_hashtag or (in_sentence and row.text[:2] != "# "))
+        return fits and self.token == 0 and is_hashtag and (by_tabs or in_sentence)
 
     def describe(self) -> str:
         names = {character: name for name, character in SEPARATORS.items()}

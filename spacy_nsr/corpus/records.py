@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from .columns import ColumnFile
-from .docs import place_of
+from .docs import clear_attributes, place_of
 from .errors import CorpusError, notice, refuse
 from .formats import detect_format, read_docbin
 from .jsonl import SPANS_KEYS, holds_spans, read_json_records
@@ -38,8 +37,7 @@ class Record(NamedTuple):
             return nlp.make_doc(self.content)
         doc = Doc(nlp.vocab).from_bytes(self.content)
         # Entities on the input would be presets, and its norms may be another pipeline's.
-        attrs = ["ENT_IOB", "ENT_TYPE", "ENT_KB_ID", "ENT_ID", "NORM"]
-        return doc.from_array(attrs, np.zeros((len(doc), len(attrs)), np.uint64)) if doc else doc
+        return clear_attributes(doc, ["ENT_IOB", "ENT_TYPE", "ENT_KB_ID", "ENT_ID", "NORM"])
 
 
 def read_records(

@@ -66,7 +66,7 @@ class Dialect:
             )
         else:
             cells = line.split(self.separator)
-        while cells and not cells[-1].strip():
+        while cells and not cells[-1].strip(" \t"):
             cells.pop()
         # A cell of nothing but spaces may be a token, and stays.
         return [cell.strip(" ") or cell for cell in cells] if " " in line else cells

@@ -32,8 +32,9 @@ _SIGNATURES = {
 }
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
-# What UTF-8 makes of accented letters and typographic marks; Windows-1252 text never has it.
-_TELLTALE_UTF8 = re.compile("[\u00a0-\u00ff\u2010-\u2027]")
+# Windows-1252 can be valid UTF-8 by chance (a sharp s before a closing quote), but does not
+# come out as a Latin letter, a typographic mark, or two characters in a row.
+_TELLTALE_UTF8 = re.compile("[\u00a0-\u017f\u2010-\u2027]|[^\x00-\x7f]{2}")
 
 
 class Source:

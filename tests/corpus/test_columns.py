@@ -61,6 +61,11 @@ READINGS = {
     "numbers only": ("1\t1999\tB-DATE\n2\t20\tO\n", ["[1999:DATE] 20"]),
     "words like tags": ("I O\ne-mail O\n", ["I e-mail"]),
     "article o": ("O DET O\nrio NOUN B-LOC\n", ["O [rio:LOC]"]),
+    "hash rows, bare": (
+        "# NOTE\nto O\n\n#Oslo CITY\nor O\nBo PER\n",
+        ["to | [#Oslo:CITY] or [Bo:PER]"],
+    ),
+    "utf-8 by chance": ("für O\nSpaß“ O\n".encode("cp1252"), ["für Spaß“"]),
     "hash rows": ("# a note\n#Oslo B-LOC\n# O\n#end note here\n1 O\n", ["[#Oslo:LOC] # 1"]),
     "source comments": ("#\tsome.site\t[2001]\n1\tAna\tB-PER\n2\tReis\tI-PER\n3\trows\tO\n", ANA),
     # Above the data
@@ -87,6 +92,10 @@ READINGS = {
     "end flags": (
         "Ana B-PER _\nrows O _\nfar O A|EndOfSentence\nBo B-PER _\nswims O _\ntoo O _\n",
         TWO_SENTENCES,
+    ),
+    "stray empty row": (
+        "sent,word,tag\n1,Ana,B-PER\n,,\n1,Reis,I-PER\n2,rows,O\n",
+        ["[Ana Reis:PER] | rows"],
     ),
     "empty rows": ("Ana,B-PER\nrows,O\nfar,O\n,\n,\nBo,B-PER\nswims,O\ntoo,O\n", TWO_SENTENCES),
     "doubled returns": ("Ana B-PER\r\r\nrows O\r\r\n\r\r\nfar O\r\r\n", ["[Ana:PER] rows | far"]),
@@ -141,6 +150,7 @@ FAULTS = {
     "token or tag": ("It O\nis O\nJackie O B-PER\n", 3, "3 columns"),
     "link or label": ("It O\nis O\nAna B-PER Q42\n", 3, "3 columns"),
     "open quote": ('",",O\n"a,b",O\n"Ana,B-PER\n', 3, "quote"),
+    "no tokens": ("sent,pos,tag\n1,NNP,B-PER\n1,VBZ,O\n", 2, "--token-column"),
     "class numbers": ("Ana\t1\nrows\t0\n", 1, "no column of entity tags"),
     "chunks only": ("Ana NNP B-NP\nrows VBZ B-VP\n", 1, "--tag-column"),
     "prose": ("Ana rows to Oslo.\nBo swims.\n", 1, "no column of entity tags"),

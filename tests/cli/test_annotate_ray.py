@@ -1,0 +1,88 @@
+"""`annotate --ray` on a real local Ray. It is slow to start, so one run shows everything."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+import spacy
+from spacy.language import Language
+from typer.testing import CliRunner
+
+from spacy_nsr.cli import app
+from tests.support import ROOT, sample_examples
+
+pytestmark = pytest.mark.skipif(find_spec("ray") is None, reason="needs the extra `ray`")
+
+# The workers find this component by its entry point. It notes each load, and dies once.
+PLUGIN = """
+import os, pathlib, signal
+from spacy.language import Language
+
+HERE = pathlib.Path(__file__).parent
+
+@Language.factory("test_ray_mortal")
+def make_mortal(nlp, name):
+    import ray
+
+    if ray.is_initialized():
+        with (HERE / "loads").open("a") as file:
+            print(os.getpid(), ray.util.get_node_ip_address(), file=file)
+
+    def mortal(doc):
+        if doc.text == "Die here." and not (HERE / "died").exists():
+            (HERE / "died").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return doc
+
+    return mortal
+"""
+
+
+@Language.component("test_ray_mortal")
+def immortal(doc):
+    return doc
+
+
+def test_the_output_is_identical_though_a_worker_is_killed(trained_path, tmp_path):
+    (tmp_path / "mortal.py").write_text(PLUGIN)
+    package = tmp_path / "mortal-1.dist-info"
+    package.mkdir()
+    (package / "METADATA").write_text("Name: mortal\nVersion: 1\n")
+    (package / "entry_points.txt").write_text("[spacy_factories]\nmortal = mortal:make_mortal\n")
+    nlp = spacy.load(trained_path)
+    nlp.add_pipe("test_ray_mortal")
+    nlp.to_disk(tmp_path / "model")
+    texts = [example.text for example in sample_examples("dev", nlp)][:12]
+    records = [{"text": text, "meta": [i, str(i)][i % 2]} for i, text in enumerate(texts)]
+    records[5:5] = [{"text": "Die here."}, {"no text": 1}]
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, records)))
+
+    arguments = ["annotate", str(tmp_path / "model"), str(tmp_path / "in.jsonl"), "-"]
+    arguments += ["--batch-size", "2", "--skip-bad"]
+    expected = CliRunner().invoke(app, arguments).stdout
+    assert len(expected.splitlines()) == 13 and '"confidence": 0.' in expected
+
+    with tempfile.TemporaryDirectory() as home:  # short, for the paths of Ray's sockets
+        environment = {key: value for key, value in os.environ.items() if key[:4] != "RAY_"}
+        environment |= {"HOME": home, "RAY_TMPDIR": home, "RAY_worker_niceness": "0"}
+        environment["PYTHONPATH"] = os.pathsep.join([str(tmp_path), str(ROOT)])
+        command = [sys.executable, "-m", "spacy_nsr", *arguments, "--ray", "--n-process", "2"]
+        run = subprocess.run(
+            command, env=environment, capture_output=True, encoding="utf-8", timeout=500
+        )
+        logs = {log.name for log in Path(home).glob("ray/session_latest/logs/*")}
+
+    assert run.returncode == 0, run.stderr
+    assert run.stdout == expected
+    assert "in.jsonl:7: the record has no field 'text'" in run.stderr
+    assert (tmp_path / "died").exists()
+    loads = [line.split() for line in (tmp_path / "loads").read_text().splitlines()]
+    assert 2 <= len(loads) == len({pid for pid, _ in loads}) <= 3
+    assert {address for _, address in loads} == {"127.0.0.1"}
+    # The API server is the process that would probe for a cloud.
+    assert "raylet.out" in logs and "dashboard.log" not in logs
