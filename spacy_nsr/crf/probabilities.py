@@ -11,7 +11,7 @@ from . import native, settings
 from .graph import FactorGraph
 
 # marginals_at runs on every prediction, so on loops it stops sooner than marginals does.
-_QUICK_SWEEPS = 4
+_QUICK_SWEEPS = 8
 _QUICK_TOLERANCE = 0.02
 
 
