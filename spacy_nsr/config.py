@@ -10,6 +10,7 @@ from thinc.api import Config
 _PACKAGE = Path(__file__).parent
 # A wheel holds the configs inside the package; a checkout has them beside it.
 _SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+_TOTAL_STEPS = "training.optimizer.learn_rate.total_steps"
 
 
 def shipped_config(name: str) -> Path:
@@ -28,8 +29,17 @@ def config_path(name_or_path: str | Path) -> Path:
 
 
 def load_config(name_or_path: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
-    """Load a config, uninterpolated, with overrides such as {"training.max_steps": 100}."""
-    return util.load_config(config_path(name_or_path), overrides=dict(overrides or {}))
+    """Load a config, uninterpolated, with overrides such as {"training.max_steps": 100}.
+
+    A learning rate that was to reach zero at `max_steps` follows an override of it. The config
+    cannot say so itself, since spaCy makes optimizers without interpolating.
+    """
+    path, overrides = config_path(name_or_path), dict(overrides or {})
+    if steps := overrides.get("training.max_steps"):
+        written = util.dict_to_dot(util.load_config(path))
+        if written.get(_TOTAL_STEPS) == written.get("training.max_steps", 0):
+            overrides.setdefault(_TOTAL_STEPS, steps)
+    return util.load_config(path, overrides=overrides)
 
 
 def component_defaults() -> dict[str, Any]:

@@ -21,10 +21,7 @@ def sentence_starts(doc: Doc) -> Flags:
     A Doc that has no boundaries is divided after full stops and at blank lines. A single line
     break is no boundary, since a name in wrapped text may hold one.
     """
-    if doc.has_annotation(SENT_START):
-        starts = doc.to_array(SENT_START) == 1
-    else:
-        starts = _guess_starts(doc)
+    starts = doc.to_array(SENT_START) == 1 if doc.has_annotation(SENT_START) else _guess_starts(doc)
     starts[:1] = True
     return starts
 

@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from spacy.attrs import ENT_IOB, SENT_START
@@ -26,7 +27,8 @@ def unlabelled_copy(doc: Doc, vocab: Vocab) -> Doc:
     """A Doc with the same tokens, spaces and sentence starts, and nothing else."""
     words = [token.text for token in doc]
     copy = Doc(vocab, words=words, spaces=[bool(token.whitespace_) for token in doc])
-    return copy.from_array([SENT_START], doc.to_array([SENT_START])) if words else copy
+    starts: Any = doc.to_array([SENT_START])
+    return copy.from_array([SENT_START], starts) if words else copy
 
 
 def make_examples(
@@ -54,10 +56,10 @@ def _pieces(doc: Doc, max_length: int) -> Iterator[Doc]:
     between_entities = doc.to_array(ENT_IOB) != _INSIDE
     choices = sentence_starts(doc) & between_entities, between_entities
     # Without the array, every as_doc() would export the whole Doc again.
-    attrs = doc._get_array_attrs()
-    array = doc.to_array(attrs)
+    attrs: Any = doc._get_array_attrs()
+    exported: dict[str, Any] = {"array_head": attrs, "array": doc.to_array(attrs)}
     for start, end in cut(np.ones(len(doc), dtype=np.int64), max_length, *choices):
-        yield doc[start:end].as_doc(array_head=attrs, array=array)
+        yield doc[start:end].as_doc(**exported)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from spacy.util import registry
 from thinc.api import Model, torch2xp, xp2torch
 from thinc.types import Floats2d
 
-from ..segments import cut, sentence_starts
+from ..segments import Flags, Indices, cut, sentence_starts
 from ..settings import check_bool, check_int, check_number, refuse
 from .modules.encoder import Encoder
 from .shim import ModuleShim
@@ -29,7 +29,7 @@ _MAX_PASS = 4096
 def build_encoder(
     width: int = 256,
     depth: int = 1,
-    embed_width: int = 159,
+    context: int = 64,
     char_filters: int = 64,
     word_width: int = 32,
     max_words: int = 10000,
@@ -38,13 +38,12 @@ def build_encoder(
 ) -> Model[list[Doc], list[Floats2d]]:
     """A character CNN, word and shape embeddings and any static vectors, under a BiLSTM.
 
-    The BiLSTM reads one sentence at a time and passes over whitespace tokens, whose states are
-    zero. `width` covers both directions.
+    The BiLSTM reads as many whole sentences together as fit in `context` tokens, and passes over
+    whitespace tokens, whose states are zero. `width` covers both directions.
     """
     sizes = {
         "width": width,
         "depth": depth,
-        "embed_width": embed_width,
         "char_filters": char_filters,
         "word_width": word_width,
     }
@@ -52,6 +51,7 @@ def build_encoder(
         check_int(name, size)
     if width % 2:
         refuse("width", width, "even, since the two directions share it")
+    check_int("context", context, minimum=0)
     check_int("max_words", max_words, minimum=0)
     check_number("word_dropout", word_dropout, maximum=1)
     check_bool("include_static_vectors", include_static_vectors)
@@ -63,6 +63,7 @@ def build_encoder(
         shims=[ModuleShim(Encoder)],
         attrs={
             "sizes": {**sizes, "word_dropout": word_dropout},
+            "context": context,
             "max_words": max_words,
             "include_static_vectors": include_static_vectors,
             "dropout_rate": 0.0,
@@ -90,12 +91,15 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
     if len(states):
         attrs = np.concatenate([doc.to_array([*ATTRS, IS_SPACE]) for doc in docs if len(doc)])
         tokens = np.flatnonzero(attrs[:, -1] == 0)
-        sentences = np.cumsum(np.concatenate([sentence_starts(doc) for doc in docs]))
-        lengths = _sequence_lengths(sentences[tokens])
+        sentences = np.cumsum(np.concatenate([sentence_starts(doc) for doc in docs]))[tokens]
+        starts = np.diff(sentences, prepend=0) > 0
+        owners = np.repeat(np.arange(len(docs)), [len(doc) for doc in docs])[tokens]
+        lengths = sequence_lengths(starts, owners, model.attrs["context"])
         bounds = np.concatenate([[0], np.cumsum(lengths)])
         for first, last in cut(lengths, _MAX_PASS):
-            rows = tokens[bounds[first] : bounds[last]]
-            types, indices = describe(attrs[rows, :-1], docs[0].vocab, encoder)
+            part = slice(bounds[first], bounds[last])
+            rows = tokens[part]
+            types, indices = describe(attrs[rows, :-1], starts[part], docs[0].vocab, encoder)
             with torch.set_grad_enabled(is_train):
                 output = encoder(types, indices, lengths[first:last].tolist(), dropout)
             places = torch.from_numpy(rows).to(device)
@@ -115,10 +119,17 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
     return [flat[end - len(doc) : end] for doc, end in zip(docs, ends, strict=True)], backprop
 
 
-def _sequence_lengths(sentences: np.ndarray) -> np.ndarray:
-    """From each token's sentence number, the lengths of the sequences that the BiLSTM reads."""
-    lengths = np.bincount(sentences)
-    parts = -(-lengths // _MAX_SEQUENCE)
-    whole, count = np.repeat(lengths, parts), np.repeat(parts, parts)
-    part = np.arange(len(whole)) - np.repeat(np.cumsum(parts) - parts, parts)
-    return (whole + part) // count
+def sequence_lengths(starts: Flags, owners: Indices, context: int) -> Indices:
+    """Divide tokens, given their sentence starts and Docs, into the sequences that are read."""
+    firsts = np.flatnonzero(starts)
+    sizes = np.diff(firsts, append=len(starts))
+    lengths: list[int] = []
+    open_owner = None  # the Doc whose next sentence may join the last sequence
+    for size, owner in zip(sizes.tolist(), owners[firsts].tolist(), strict=True):
+        if owner == open_owner and lengths[-1] + size <= context:
+            lengths[-1] += size
+        else:
+            parts = -(-size // max(_MAX_SEQUENCE, context))
+            lengths += [(size + part) // parts for part in range(parts)]
+        open_owner = owner
+    return np.array(lengths, dtype=np.int64)

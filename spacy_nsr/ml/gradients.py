@@ -1,12 +1,13 @@
 """Clipping by the norm of a whole model's gradient. thinc's optimizer clips tensor by tensor."""
 
 import math
+from typing import Any
 
 from thinc.api import Model, PyTorchShim
 
 
 def clip_gradient_norm(model: Model, max_norm: float) -> None:
-    gradients = []
+    gradients: list[Any] = []
     for node in model.walk():
         gradients += [node.get_grad(name) for name in node.grad_names]
         for shim in node.shims:

@@ -12,6 +12,7 @@ from spacy.vocab import Vocab
 from thinc.api import xp2torch
 from torch import Tensor
 
+from ..segments import Flags
 from .modules.encoder import CHAR_ROWS, SHAPE_ROWS, Encoder, WordTypes
 
 ATTRS = [ORTH, LOWER, SHAPE]
@@ -26,9 +27,12 @@ def frequent_words(docs: Iterable[Doc], limit: int) -> NDArray[np.int64]:
     return np.sort(keys[order[counts[order] > 1]])
 
 
-def describe(attrs: NDArray[np.uint64], vocab: Vocab, encoder: Encoder) -> tuple[WordTypes, Tensor]:
-    """For tokens' `ATTRS`, the distinct words and each token's index among them."""
-    _, firsts, tokens = np.unique(attrs[:, 0], return_index=True, return_inverse=True)
+def describe(
+    attrs: np.ndarray, starts: Flags, vocab: Vocab, encoder: Encoder
+) -> tuple[WordTypes, Tensor]:
+    """For tokens' `ATTRS` and sentence starts, the word types and each token's index among them."""
+    keys = np.where(starts, ~attrs[:, 0], attrs[:, 0])
+    _, firsts, tokens = np.unique(keys, return_index=True, return_inverse=True)
     orths, lowers, shapes = attrs[firsts].T
     strings = vocab.strings
     texts = [strings[orth] for orth in orths.tolist()]
@@ -38,6 +42,7 @@ def describe(attrs: NDArray[np.uint64], vocab: Vocab, encoder: Encoder) -> tuple
         words=torch.from_numpy(_word_rows(lowers, encoder.word_keys.cpu().numpy())).to(device),
         shapes=torch.from_numpy((shapes % SHAPE_ROWS).astype(np.int64)).to(device),
         vectors=_static_vectors(texts, orths, vocab, encoder.vector_width).to(device),
+        starts=torch.from_numpy(starts[firsts].astype(np.float32)).to(device),
     )
     return types, torch.from_numpy(tokens).to(device)
 

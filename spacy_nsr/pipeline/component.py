@@ -124,12 +124,13 @@ class SkipChainRecognizer(TrainablePipe):
         return self.cfg["trained"]
 
     def add_label(self, label: str) -> int:
-        """Add a label, also to a trained model, which predicts as before until trained on it."""
+        """Add a label, also to a trained model, which finds the same entities until trained."""
         if not isinstance(label, str) or not label:
             raise ValueError(f"A label must be a string that is not empty, but got {label!r}.")
         if label in self.labels:
             return 0
         self.cfg["labels"].append(label)
+        self.cfg["calibration"] = None  # the new tags take a share of every marginal
         self.vocab.strings.add(label)
         self.set_output(len(self.tags))
         return 1

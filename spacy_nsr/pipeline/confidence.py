@@ -1,6 +1,7 @@
 """The probability that exactly this span has exactly this label."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -44,7 +45,7 @@ def to_probability(evidence: np.ndarray, calibration: Sequence[float] | None) ->
     return expit((evidence * calibration[:-1]).sum(axis=1) + calibration[-1])
 
 
-def _key(name: str, start_char: int, end_char: int) -> tuple[str, str, int, int]:
+def _key(name: str, start_char: int, end_char: int) -> Any:
     # The key of a span extension, which Doc.from_docs, Span.as_doc and to_json all understand.
     return "._.", name, start_char, end_char
 

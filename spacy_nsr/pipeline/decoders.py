@@ -10,9 +10,9 @@ from spacy.util import registry
 from ..crf import gibbs_decode, map_decode
 from ..ml.model import Tables
 from ..segments import Indices
-from ..settings import check_bool, check_int, check_number
+from ..settings import check_choice, check_int, check_number
 from .tags import repair
-from .windows import DocGraph, Window
+from .windows import BLOCK_CHOICES, DocGraph, Window
 
 
 class Decoder:
@@ -42,7 +42,7 @@ class GibbsDecoder(Decoder):
     temperature: float
     annealing: float
     runs: int
-    blocks: bool
+    blocks: str
     seed: int
 
     def __call__(self, doc: Doc, window: Window, tables: Tables, graph: DocGraph) -> Indices:
@@ -51,7 +51,7 @@ class GibbsDecoder(Decoder):
         digest = hashlib.blake2b(str(self.seed).encode() + orths.tobytes(), digest_size=7).digest()
         tags = gibbs_decode(
             window.graph(tables, masked=False, clamped=True),
-            blocks=window.skips if self.blocks else window.skips[:0],
+            blocks=graph.blocks(self.blocks),
             seed=int.from_bytes(digest, "little"),
             cycles=self.cycles,
             temperature=self.temperature,
@@ -68,7 +68,7 @@ def make_gibbs_decoder(
     temperature: float = 10.0,
     annealing: float = 0.95,
     runs: int = 3,
-    blocks: bool = True,
+    blocks: str = "skip",
     seed: int = 0,
 ) -> Decoder:
     """The paper's decoder: annealed Gibbs sampling and a vote, then repair of illegal tags."""
@@ -76,6 +76,6 @@ def make_gibbs_decoder(
     check_number("temperature", temperature, zero=False)
     check_number("annealing", annealing, maximum=1, zero=False)
     check_int("runs", runs)
-    check_bool("blocks", blocks)
+    check_choice("blocks", blocks, BLOCK_CHOICES)
     check_int("seed", seed, minimum=0)
     return GibbsDecoder(cycles, temperature, annealing, runs, blocks, seed)

@@ -1,7 +1,7 @@
 """Reading the entities that a Doc arrives with, and writing ours among them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE
@@ -41,7 +41,7 @@ def write_entities(doc: Doc, entities: Sequence[Entity], overwrite: bool) -> Non
     """Add entities and mark the remaining tokens O. Assigning doc.ents would erase blocks."""
     if not len(doc):
         return
-    array = doc.to_array(_ATTRS)
+    array: Any = doc.to_array(_ATTRS)
     if overwrite:
         array[array[:, 1] != 0] = 0
         clear_confidences(doc)

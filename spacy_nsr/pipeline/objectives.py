@@ -7,17 +7,17 @@ import numpy as np
 import torch
 from spacy.util import registry
 
-from ..crf import FactorGraph, chain_nll, sample_rank_loss
+from ..crf import chain_nll, sample_rank_loss
 from ..ml.model import Tables
 from ..segments import Indices
-from ..settings import check_bool, check_int, check_number, refuse
-from .windows import Window
+from ..settings import check_choice, check_int, check_number, refuse
+from .windows import BLOCK_CHOICES, DocGraph, Window
 
 
 class Objective:
     masked: ClassVar[bool]
 
-    def loss(self, graph: FactorGraph, gold: Indices, skips: Indices, seed: int) -> torch.Tensor:
+    def loss(self, graph: DocGraph, gold: Indices, seed: int) -> torch.Tensor:
         raise NotImplementedError
 
     def __call__(self, window: Window, tables: Tables, seed: int) -> tuple[float, Tables]:
@@ -32,9 +32,8 @@ class Objective:
         gold = np.zeros(len(window), dtype=np.int64)
         gold[window.words] = window.known[window.words]
         with torch.enable_grad():
-            loss = self.loss(
-                FactorGraph(scores[0], graph.edges, scores[1]), gold, window.skips, seed
-            )
+            tracked = DocGraph(scores[0], graph.edges, scores[1], graph.n_transitions)
+            loss = self.loss(tracked, gold, seed)
         d_unary, d_pairwise = (d.numpy() for d in torch.autograd.grad(loss, scores))
         return loss.item(), Tables(d_unary, *np.split(d_pairwise, [graph.n_transitions]))
 
@@ -47,10 +46,10 @@ class SampleRank(Objective):
     margin: float
     pairwise_weight: float
     gold_weight: float
-    blocks: bool
+    blocks: str
 
-    def loss(self, graph: FactorGraph, gold: Indices, skips: Indices, seed: int) -> torch.Tensor:
-        blocks = skips if self.blocks else skips[:0]
+    def loss(self, graph: DocGraph, gold: Indices, seed: int) -> torch.Tensor:
+        blocks = graph.blocks(self.blocks)
         # The gold term counts every factor at every step of a cycle. Averaged over those steps,
         # it weighs the same against the pairwise term in a Doc of any length.
         return sample_rank_loss(
@@ -68,19 +67,19 @@ class SampleRank(Objective):
 @registry.misc("spacy_nsr.SampleRank.v1")
 def make_sample_rank(
     cycles: int = 10,
-    margin: float = 1.0,
+    margin: float = 6.0,
     pairwise_weight: float = 1.0,
-    gold_weight: float = 10.0,
-    blocks: bool = True,
+    gold_weight: float = 1.0,
+    blocks: str = "all",
 ) -> Objective:
-    """Neural SampleRank. `blocks` also resamples the two ends of each skip edge together."""
+    """Neural SampleRank. `blocks` names the edges whose two ends are also resampled together."""
     check_int("cycles", cycles)
     check_number("margin", margin, zero=False)
     check_number("pairwise_weight", pairwise_weight)
     check_number("gold_weight", gold_weight)
     if not pairwise_weight and not gold_weight:
         refuse("gold_weight", gold_weight, "above 0 when 'pairwise_weight' is 0")
-    check_bool("blocks", blocks)
+    check_choice("blocks", blocks, BLOCK_CHOICES)
     return SampleRank(cycles, margin, pairwise_weight, gold_weight, blocks)
 
 
@@ -88,7 +87,7 @@ def make_sample_rank(
 class ChainLikelihood(Objective):
     masked = True
 
-    def loss(self, graph: FactorGraph, gold: Indices, skips: Indices, seed: int) -> torch.Tensor:
+    def loss(self, graph: DocGraph, gold: Indices, seed: int) -> torch.Tensor:
         return chain_nll(graph, gold)
 
 

@@ -27,6 +27,7 @@ def is_listening(model: Model) -> bool:
 def uses_vectors(model: Model, nlp: Language | None) -> bool:
     """Whether the model, or an encoder that it listens to, reads the static vectors."""
     nodes = list(model.walk())
+    pipe: Any
     for _, pipe in nlp.components if nlp else []:
         if any(listener in nodes for listener in getattr(pipe, "listeners", [])):
             nodes += pipe.model.walk()

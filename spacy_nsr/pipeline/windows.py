@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.attrs import IS_SPACE
@@ -17,6 +17,8 @@ from .tags import OUTSIDE, UNKNOWN, continues_entity, legal_masks
 MAX_WINDOW_CELLS = 2**24
 # Cells in one call of the heads. Small windows share a call, and its tables stay in the cache.
 _MAX_GROUP_CELLS = 2**20
+# Which edges a sampler also resamples as pairs.
+BLOCK_CHOICES = ("all", "skip", "none")
 
 
 class Known(NamedTuple):
@@ -71,15 +73,16 @@ class Window:
 class DocGraph(FactorGraph):
     """A factor graph whose first `n_transitions` edges are the chain; the rest are skip edges."""
 
-    def __init__(
-        self, unary: np.ndarray, edges: Indices, pairwise: np.ndarray, n_transitions: int
-    ) -> None:
+    def __init__(self, unary: Any, edges: Indices, pairwise: Any, n_transitions: int) -> None:
         super().__init__(unary, edges, pairwise)
         self.n_transitions = n_transitions
 
     @property
     def skip_edges(self) -> Indices:
         return self.edges[self.n_transitions :]
+
+    def blocks(self, choice: str) -> Indices:
+        return {"all": self.edges, "skip": self.skip_edges, "none": self.edges[:0]}[choice]
 
 
 def make_windows(

@@ -4,7 +4,7 @@ import spacy
 from spacy.vectors import Vectors
 from thinc.api import Adam
 
-from spacy_nsr.ml.encoder import build_encoder
+from spacy_nsr.ml.encoder import build_encoder, sequence_lengths
 from spacy_nsr.ml.word_types import ATTRS, describe
 from tests.support import TINY_ENCODER
 
@@ -15,7 +15,8 @@ def initialized(nlp):
 
 
 def types_of(nlp, encoder, text):
-    types, tokens = describe(nlp(text).to_array(ATTRS), nlp.vocab, encoder.shims[0].module)
+    attrs, module = nlp(text).to_array(ATTRS), encoder.shims[0].module
+    types, tokens = describe(attrs, np.zeros(len(attrs), bool), nlp.vocab, module)
     return types._make(part[tokens] for part in types)
 
 
@@ -72,3 +73,13 @@ def test_averaged_weights_are_used_and_put_back():
 def test_a_copy_has_its_own_optimizer_state():
     encoder = initialized(spacy.blank("en"))
     assert encoder.copy().shims[0].id != encoder.shims[0].id
+
+
+@pytest.mark.parametrize(
+    ("context", "lengths"),
+    [(0, [3, 4, 5, 2, 150, 151]), (7, [7, 5, 2, 150, 151]), (400, [12, 303])],
+)
+def test_whole_sentences_of_one_doc_are_read_together(context, lengths):
+    starts = np.isin(np.arange(315), [0, 3, 7, 12, 14])
+    owners = np.repeat([0, 1], [12, 303])
+    assert sequence_lengths(starts, owners, context).tolist() == lengths

@@ -5,6 +5,10 @@ import torch
 from spacy_nsr.ml.modules.lstm import PackedBiLSTM, pack
 
 
+def together(module, inputs, lengths):
+    return module(inputs, torch.arange(len(inputs)), lengths, 0.0)
+
+
 def one_at_a_time(module, inputs, lengths):
     for layer in module.layers:
         padded = torch.nn.functional.pad(inputs, (0, 1))
@@ -20,7 +24,7 @@ def test_states_and_gradients_are_those_of_each_sequence_alone(depth, lengths):
     inputs = torch.randn(sum(lengths), 6, requires_grad=True)
     weights = torch.randn(sum(lengths), 10)
     results = []
-    for states in (module(inputs, lengths, 0.0), one_at_a_time(module, inputs, lengths)):
+    for states in (together(module, inputs, lengths), one_at_a_time(module, inputs, lengths)):
         gradients = torch.autograd.grad((states * weights).sum(), [inputs, *module.parameters()])
         results.append([states, *gradients])
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
@@ -29,7 +33,7 @@ def test_states_and_gradients_are_those_of_each_sequence_alone(depth, lengths):
 def test_weight_decay_does_not_open_the_gaps():
     module, inputs = PackedBiLSTM(4, 3, 1), torch.randn(6, 4)
     module.layers[0].weight_ih_l0.data[:, -1] = 0
-    packed = module(inputs, [3, 3], 0.0)
+    packed = together(module, inputs, [3, 3])
     torch.testing.assert_close(packed, one_at_a_time(module, inputs, [3, 3]))
 
 

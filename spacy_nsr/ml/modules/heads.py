@@ -4,6 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .dropout import drop
+
+_NEW_TAG_HANDICAP = 5.0
+
 
 class TableHead(nn.Module):
     """One hidden layer, then a score for each tag or pair of tags. All scores start at zero.
@@ -20,7 +24,7 @@ class TableHead(nn.Module):
     def forward(self, inputs: Tensor, dropout: float) -> Tensor:
         if self.hidden is None or self.weight is None:
             return self.bias.expand(len(inputs), *self.bias.shape)
-        hidden = functional.dropout(self.hidden(inputs).relu_(), dropout)
+        hidden = drop(self.hidden(inputs).relu_(), dropout)
         scores = functional.linear(hidden, self.weight.flatten(0, -2), self.bias.flatten())
         return scores.view(len(inputs), *self.bias.shape)
 
@@ -61,7 +65,7 @@ class FactorHeads(nn.Module):
         self, states: Tensor, transitions: Tensor, skips: Tensor, dropout: float
     ) -> tuple[Tensor, Tensor, Tensor]:
         """States [n, width] and edges [T, 2], [S, 2] -> tables [n, L], [T, L, L], [S, L, L]."""
-        states = functional.dropout(states, dropout)
+        states = drop(states, dropout)
         return (
             self.unary(states, dropout / 2),
             self.transition.score(states, transitions, dropout / 2),
@@ -83,6 +87,3 @@ class FactorHeads(nn.Module):
                     if head is not self.unary:
                         scores[:, old:] = scores[:, :1]
         self.unary.bias[old:] -= _NEW_TAG_HANDICAP
-
-
-_NEW_TAG_HANDICAP = 5.0

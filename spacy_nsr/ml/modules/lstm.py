@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .dropout import drop
+
 _GATE_SHUT = -1e4
 _MIN_ROW_LENGTH = 32
 
@@ -51,8 +53,11 @@ class PackedBiLSTM(nn.Module):
         )
         self._pin_gap_weights()
 
-    def forward(self, inputs: Tensor, lengths: Sequence[int], dropout: float) -> Tensor:
-        """[sum(lengths), input_width] -> [sum(lengths), 2 * hidden_width]"""
+    def forward(
+        self, table: Tensor, items: Tensor, lengths: Sequence[int], dropout: float
+    ) -> Tensor:
+        """States [sum(lengths), 2 * hidden_width] for the inputs `table[items]`."""
+        inputs = table.index_select(0, items)
         if torch.is_grad_enabled():
             self._pin_gap_weights()
         indices, steps, rows = pack(lengths)
@@ -60,7 +65,7 @@ class PackedBiLSTM(nn.Module):
         for layer in self.layers:
             grid = inputs.new_zeros(steps * rows, inputs.shape[1] + 1)
             grid[:, -1] = 1
-            inputs = functional.pad(functional.dropout(inputs, dropout), (0, 1))
+            inputs = functional.pad(drop(inputs, dropout), (0, 1))
             states, _ = layer(grid.index_copy_(0, places, inputs).view(steps, rows, -1))
             inputs = states.flatten(0, 1).index_select(0, places)
         return inputs
