@@ -109,7 +109,7 @@ def jobs(graphs: Sequence[FactorGraph]) -> dict[str, list[Job]]:
 def measure_instruction_sets(
     graphs: Sequence[FactorGraph], repeats: int = 5
 ) -> dict[str, dict[str, float]]:
-    """Tokens a second on one thread, by algorithm and instruction set."""
+    """Tokens a second of CPU time on one thread, by algorithm and instruction set."""
     n_tokens = sum(len(graph.unary) for graph in graphs)
     result = {}
     for algorithm, calls in jobs(graphs).items():
@@ -117,7 +117,7 @@ def measure_instruction_sets(
         for _ in range(repeats):
             for name in native.instruction_sets():
                 with mock.patch.dict(os.environ, {native.SIMD_VARIABLE: name}):
-                    timings[name].append(_seconds(calls))
+                    timings[name].append(_seconds(calls, clock=time.thread_time))
         result[algorithm] = {name: n_tokens / statistics.median(t) for name, t in timings.items()}
     return result
 
@@ -201,10 +201,12 @@ def _run(call: Job) -> None:
     call()
 
 
-def _seconds(calls: Sequence[Job], n_threads: int = 1) -> float:
-    start = time.perf_counter()
+def _seconds(
+    calls: Sequence[Job], n_threads: int = 1, clock: Callable[[], float] = time.perf_counter
+) -> float:
+    start = clock()
     crf.map_threads(_run, calls, n_threads)
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def _seconds_in_two_processes(calls: Sequence[Job]) -> float:
