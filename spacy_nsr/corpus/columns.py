@@ -98,7 +98,8 @@ class ColumnFile:
                 cells = layout.fit(row.cells)
                 word, tag = layout.read(cells)
             except RowError as error:
-                raise CorpusError(f"{self.source.name}:{row.number}: {error}") from None
+                hint = f" If it is a title, give --skip-lines {row.number}." * marks.at_start
+                raise CorpusError(f"{self.source.name}:{row.number}: {error}{hint}") from None
             if cells is not row.cells:
                 self._joined.add(row.number)
                 self._joined_example = self._joined_example or quote(cells, 100)
@@ -147,7 +148,7 @@ class _Marks:
         self._blank = Break.SENTENCE if layout.blank_ends_sentence else Break.NONE
         if options.split_at_blank_lines:
             self._blank = Break.DOCUMENT
-        self._gap = Break.DOCUMENT
+        self._gap, self.at_start = Break.DOCUMENT, True
         self._commented_id = self._document_id = self._sentence_id = ""
 
     def add(self, gap: Break) -> None:
@@ -190,5 +191,5 @@ class _Marks:
             elif mark not in ("", self._sentence_id):
                 self._sentence_id = mark
                 self.add(Break.SENTENCE)
-        gap, self._gap = self._gap, after
+        gap, self._gap, self.at_start = self._gap, after, False
         return gap

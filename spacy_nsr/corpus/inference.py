@@ -131,6 +131,7 @@ class _Inference:
         columns = {i: column for i, column in enumerate(self.columns) if i != tag} or {0: Column()}
         plain = {i: c for i, c in columns.items() if i not in layers and not c.holds_chunks}
         if words := [i for i, column in plain.items() if column.holds_words]:
+            words = [i for i in words if not any(plain[i].lemmatises(plain[j]) for j in words)]
             # The first, unless it is a closed class beside a far richer column.
             richest = max(len(columns[i].values) for i in words)
             return next(i for i in words if 2 * len(columns[i].values) >= min(richest, MAX_VALUES))
@@ -198,9 +199,7 @@ class _Inference:
             if column.outside_share == 1 and not self.header:
                 # The only types may be in the first rows, which the profile has left out.
                 first = [row.cells for row in self.head[:MAX_PREAMBLE]]
-                types = [cells[tag] for cells in first if len(cells) == self.width > tag]
-                is_data = self.options.header is False
-                values = values + Counter(types if is_data else filter(str.isupper, types))
+                values = values + Counter(row[tag] for row in first if len(row) == self.width > tag)
         else:
             values = column.keyed_tags.get(reader.key, Counter())
             reader.absent = UNKNOWN if "O" in values else OUTSIDE

@@ -42,10 +42,15 @@ class Preamble:
 
     def skip_foreign_rows(self, layout: Layout, tags: Collection[str]) -> None:
         """Skip titles and a header with unusual names. `tags` are the values of the tag column."""
+        first_cells = (cell_at(row.cells, layout.tag or 0) for row in self.rows[1:MAX_PREAMBLE])
+        if layout.tags.style == "bare":
+            tags = {*tags, *filter(str.isupper, first_cells)}
         foreign = list(takewhile(lambda row: _is_foreign(row, layout, tags), self.rows))
         if self.header or len(foreign) >= min(len(self.rows), MAX_PREAMBLE):
             return
         data = self.rows[len(foreign)]
+        if layout.tags.style == "bare" and not foreign and self._options.header is None:
+            self._query_lone_type(data, cell_at(data.cells, layout.tag or 0), tags)
         for row in foreign:
             if row is foreign[-1] and len(row.cells) == layout.width:
                 if self._options.header is False:
@@ -83,6 +88,13 @@ class Preamble:
         is_named = len(roles) > 1 or ("token" in roles and is_untagged_table)
         return is_named and fits and not _has_tag(row)
 
+    def _query_lone_type(self, row: Row, cell: str, tags: Collection[str]) -> None:
+        if cell not in tags and cell != cell.upper() and not looks_like_tag(cell):
+            notice(
+                f"{self._name}:{row.number}: read {quote(row.text)} as a token of the type "
+                f"{cell!r}. If it is a header, give --header."
+            )
+
     def _announce(self, row: Row, what: str, flag: str) -> None:
         notice(
             f"{self._name}:{row.number}: skipped {quote(row.text)} as {what}. "
@@ -112,8 +124,9 @@ def _is_foreign(row: Row, layout: Layout, tags: Collection[str]) -> bool:
         is_near_tag = UNTYPED.fullmatch(cell[:2]) or cell in ("0", *types)
         return not (is_near_tag or cell[1:] in types or looks_like_tag(row.cells[-1]))
     # Any word passes for a bare type, but a heading stands out from types in capitals.
-    in_capitals = len(tags) > 1 and all(known.isupper() for known in tags)
-    return layout.tags.style == "bare" and in_capitals and tag.label != tag.label.upper()
+    in_capitals = len(tags) > 2 and all(known.isupper() for known in tags)
+    stands_out = role_of_heading(cell) == "tag" or (in_capitals and not tag.label.isupper())
+    return layout.tags.style == "bare" and bool(tag.label) and cell not in tags and stands_out
 
 
 def _has_tag(row: Row) -> bool:

@@ -15,9 +15,9 @@ MAX_VALUES = 2_000  # A column with more distinct values is free text, and is co
 _MAX_COLUMNS = 100
 _FILLERS = frozenset(["", "-", "_", "-X-", "--", "*"])
 _CHUNK_TYPES = re.compile("[NVPA]P|[NVP]C|ADJP|ADVP|SBAR|PRT|CONJP|INTJ|LST|UCP")
-_PENN_POS = re.compile(
+_POS = re.compile(
     r"NNP?S?|VB[DGNPZ]?|JJ[RS]?|RB[RS]?|PRP\$?|WP\$?|CC|CD|DT|EX|FW|IN|LS|MD|PDT|POS|RP|TO|UH"
-    r"|WDT|WRB|-[LR]RB-"
+    r"|WDT|WRB|-[LR]RB-|[NV]|Adj|Adv|Art|Conj|Det|Noun|Num|Prep|Pron|Punc|Verb"
 )
 _TAG_KEYS = ("name", "ne", "ner", "entity", "ent", "tag", "label", "")
 
@@ -92,15 +92,22 @@ class Column:
             and self.share(lambda cell: re.match(r"\w+=.", cell)) <= 0.5
         )
 
+    def lemmatises(self, other: "Column") -> bool:
+        """Whether this holds, in lower case, much the same words as a column with capitals."""
+        if self.share(str.istitle) or not other.share(str.istitle):
+            return False
+        return other.share(lambda cell: cell.lower() in self.values) >= 0.5
+
     @property
     def holds_pos(self) -> bool:
-        pos = self.share(lambda cell: cell in UNIVERSAL_POS or _PENN_POS.fullmatch(cell))
+        pos = self.share(lambda cell: cell in UNIVERSAL_POS or _POS.fullmatch(cell))
         return pos > 0.7 * self.share(lambda cell: re.search(r"\w", cell))
 
     @property
     def holds_runs(self) -> bool:
         """Whether this is an id that stays the same, or empty, over several rows."""
         is_id = self.share(_has_digit) == 1 or len(self.filled) == self.changes + 1
+        is_id = is_id and not self.holds_pos
         return is_id and self.changes > 0 and 4 * (self.changes + 1) <= 3 * self.rows
 
     @property

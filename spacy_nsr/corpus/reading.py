@@ -1,6 +1,8 @@
 """Gold Docs from any supported file or folder."""
 
 import logging
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -136,8 +138,9 @@ class Totals:
             )
         spellings: dict[str, str] = {}
         for label in self.labels:
-            if (other := spellings.setdefault(label.casefold(), label)) != label:
+            letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", label).casefold())
+            if (other := spellings.setdefault(letters or label, label)) != label:
                 notice(
-                    f"{name}: the labels {other!r} and {label!r} differ only in case and are "
-                    "kept apart. Spell them alike if they are one."
+                    f"{name}: the labels {other!r} and {label!r} differ only in case, accents or "
+                    "punctuation, and are kept apart. Spell them alike if they are one."
                 )

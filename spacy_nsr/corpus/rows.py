@@ -115,6 +115,8 @@ def looks_like_columns(lines: Iterable[str]) -> bool:
     lines = [line for line in lines if not line.startswith("#")]
     separator = _infer_separator(lines)
     rows = _split_loosely(lines, separator)
+    if separator == "\t" and len(set(map(len, rows))) == 1 and any("O" in r[1:] for r in rows):
+        return True
     # Prose has the odd "o" or "e-mail" too, but not at one place in most of its lines.
     places = Counter(
         (len(cells), i)
@@ -161,7 +163,7 @@ def _infer_separator(lines: list[str]) -> str:
         return looks_like_tag(cell) or cell in UNKNOWN_CELLS or bool(UNTYPED.fullmatch(cell))
 
     def score(separator: str) -> tuple[int, int]:
-        rows = [cells for cells in _split_loosely(lines, separator) if len(cells) > 1]
+        rows = [cells for cells in _split_loosely(lines, separator) if sum(map(bool, cells)) > 1]
         tagged = sum(any(map(is_tag, cells)) for cells in rows)
         return (tagged, len(rows)) if 2 * len(rows) >= len(lines) else (-1, 0)
 

@@ -26,7 +26,10 @@ WORDS += ["O", "I", "o", "e-mail", "U-Bahn", "word", "tag", "None", "a=b", '"hi"
 WIDE_WORDS = ["Łódź", "東京", "a\u2028b", "a\x85b", "1\xa0000", "🙂"]
 SPACED_WORDS = ["Port Ellis", "12 500", "a, b"]
 # However odd the rest, a corpus has some ordinary text to tell its columns by.
-ORDINARY = (["Ferries", "leave", "Port", "Ellis", "at", "dawn", "and", "noon"], [(2, 4, "LOC")])
+ORDINARY = (
+    ["Ferries", "leave", "Port", "Ellis", "at", "dawn", "and", "noon"],
+    [(2, 4, "LOC"), (5, 6, "TIME")],
+)
 NLP = spacy.blank("en")
 
 
