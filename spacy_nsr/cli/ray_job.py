@@ -3,7 +3,7 @@
 import logging
 import os
 import pickle
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from ..corpus import CorpusError
 from .annotator import Annotator, Batch, Results
 
-_RETRIES = 3  # for a batch whose worker dies; Ray's own default is to try for ever
+_ATTEMPTS = 3  # for a batch whose workers die; Ray itself would try for ever
 _LOCAL_ENVIRONMENT = {
     # Despite its name this keeps Ray on loopback on any system, with no probe for its own address.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -43,10 +44,10 @@ def run_on_ray(
     with _connected(workers) as ray:
         import pyarrow
 
-        def block(batch: Batch) -> Any:
-            return ray.put(pyarrow.table({"data": [pickle.dumps(batch)]}))
+        def block(number: int, batch: Batch) -> Any:
+            return ray.put(pyarrow.table({"data": [pickle.dumps((number, batch))]}))
 
-        if not (blocks := [block(batch) for batch in batches]):
+        if not (blocks := [block(number, batch) for number, batch in enumerate(batches)]):
             return
         resource = "GPU" if use_gpu else "CPU"
         available = int(ray.cluster_resources().get(resource, 0))
@@ -59,13 +60,12 @@ def run_on_ray(
         _configure(ray.data.DataContext.get_current())
         dataset = ray.data.from_arrow_refs(blocks).map_batches(
             _Worker,
-            fn_constructor_args=(annotator,),
+            fn_constructor_args=(annotator, _attempt_counter(ray)),
             batch_size=None,
             batch_format="pyarrow",
             compute=pool,
             num_cpus=1,
             num_gpus=int(use_gpu),
-            ray_remote_args_fn=lambda: {"max_task_retries": _RETRIES},
         )
         try:
             for row in dataset.iter_rows():
@@ -79,8 +79,8 @@ def run_on_ray(
 
 
 class _Worker:
-    def __init__(self, annotator: Annotator) -> None:
-        self._annotator = annotator
+    def __init__(self, annotator: Annotator, count_attempt: Callable[[int], int]) -> None:
+        self._annotator, self._count_attempt = annotator, count_attempt
 
     def __call__(self, table: Any) -> Any:
         import pyarrow
@@ -88,10 +88,32 @@ class _Worker:
         return pyarrow.table({"data": [self._run(data.as_py()) for data in table["data"]]})
 
     def _run(self, data: bytes) -> bytes:
+        number, batch = pickle.loads(data)
+        if self._count_attempt(number) > _ATTEMPTS:
+            cause = (
+                f"{_ATTEMPTS} workers died on the batch with this record, perhaps for lack of "
+                "memory. Run again with a lower --batch-size."
+            )
+            return pickle.dumps([CorpusError(f"{record.place}: {cause}") for record in batch])
         try:
-            return pickle.dumps(self._annotator(pickle.loads(data)))
+            return pickle.dumps(self._annotator(batch))
         except ValueError as error:  # Ray would wrap the message in a traceback.
             return pickle.dumps(ValueError(f"On a Ray worker: {error}"))
+
+
+def _attempt_counter(ray: Any) -> Callable[[int], int]:
+    """A function that counts the attempts at each batch, in a process that outlives workers."""
+
+    class Attempts:  # Local, so that it is sent by value and its process need not import spaCy.
+        def __init__(self) -> None:
+            self.counts: dict[int, int] = {}
+
+        def add(self, number: int) -> int:
+            self.counts[number] = self.counts.get(number, 0) + 1
+            return self.counts[number]
+
+    attempts = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(Attempts).remote()
+    return lambda number: ray.get(attempts.add.remote(number))
 
 
 def _configure(context: Any) -> None:
@@ -119,7 +141,11 @@ def _connected(workers: int | None) -> Iterator[Any]:
         if address == "local":
             # Even with the dashboard and usage statistics off, Ray's API server would ask the
             # metadata services of three clouds where it runs. No setting stops that.
-            with mock.patch("ray._private.node.Node.start_api_server"):
+            with (
+                mock.patch("ray._private.node.Node.start_api_server"),
+                # The environment comes too late if a pipeline's plugin has imported Ray.
+                mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+            ):
                 ray.init(address, num_cpus=workers, include_dashboard=False, **quiet)
         else:
             ray.init(address, **quiet)

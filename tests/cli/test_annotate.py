@@ -91,6 +91,7 @@ def test_a_folder_of_texts(ruler, tmp_path):
         ("Ana Reis\n\n{rows}\n", [], ["Ana Reis\n\n{rows}\n"]),
         ("Ana Reis\n\n{rows}\n", ["--input-format", "lines"], ["Ana Reis", "", "{rows}"]),
         ("Ana B-X\nReis O\n\nrows O\n", [], ["Ana Reis rows "]),
+        ("Ana\tX\nReis\tX\nrows\tO\n", [], ["Ana Reis rows "]),
         ("Ana\nReis\n\nrows\n", ["--input-format", "columns"], ["Ana Reis rows "]),
         ('{"body": "Ana Reis"}', ["--text-key", "body"], ["Ana Reis"]),
     ],

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,9 @@ from spacy.language import Language
 from typer.testing import CliRunner
 
 from spacy_nsr.cli import app
+from spacy_nsr.cli.annotator import Annotator
+from spacy_nsr.cli.ray_job import _Worker
+from spacy_nsr.corpus.records import Record
 from tests.support import ROOT, sample_examples
 
 pytestmark = pytest.mark.skipif(find_spec("ray") is None, reason="needs the extra `ray`")
@@ -48,6 +52,18 @@ def immortal(doc):
     return doc
 
 
+def test_a_batch_is_given_up_after_three_attempts():
+    import pyarrow
+
+    worker = _Worker(Annotator("blank:xx", "jsonl"), count_attempt=lambda number: number)
+    batches = [pickle.dumps((number, [Record("in:1", "a", 1, {})])) for number in (3, 4)]
+    [third], [fourth] = map(
+        pickle.loads, worker(pyarrow.table({"data": batches}))["data"].to_pylist()
+    )
+    assert third == (b'{"text": "a", "spans": []}\n', 0)
+    assert str(fourth).startswith("in:1: 3 workers died")
+
+
 def test_the_output_is_identical_though_a_worker_is_killed(trained_path, tmp_path):
     (tmp_path / "mortal.py").write_text(PLUGIN)
     package = tmp_path / "mortal-1.dist-info"
@@ -79,6 +95,7 @@ def test_the_output_is_identical_though_a_worker_is_killed(trained_path, tmp_pat
 
     assert run.returncode == 0, run.stderr
     assert run.stdout == expected
+    assert "deprecated" not in run.stderr
     assert "in.jsonl:7: the record has no field 'text'" in run.stderr
     assert (tmp_path / "died").exists()
     loads = [line.split() for line in (tmp_path / "loads").read_text().splitlines()]
