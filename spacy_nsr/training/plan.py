@@ -1,5 +1,6 @@
 """The part of a config that says how to train: [training], [corpora] and [initialize]."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from itertools import count, islice
@@ -52,6 +53,17 @@ class Plan:
             check_number("training.dropout", self.training["dropout"], maximum=1)
             self.training["dropout"] = float(self.training["dropout"])
         self.resolve()
+        self._warn_of_idle_steps()
+
+    def _warn_of_idle_steps(self) -> None:
+        schedule = self.training["optimizer"].get("learn_rate")
+        last_step = schedule.get("total_steps") if isinstance(schedule, dict) else None
+        if last_step and self.training["max_steps"] > last_step:
+            warnings.warn(
+                f"The learning rate's schedule ends at step {last_step:,}, before max_steps. "
+                f"Set training.optimizer.learn_rate.total_steps to {self.training['max_steps']}.",
+                stacklevel=4,
+            )
 
     def resolve(self) -> dict[str, Any]:
         """Make the optimizer, batcher and callbacks anew: each holds state."""

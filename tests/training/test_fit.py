@@ -100,6 +100,12 @@ def test_it_says_when_the_epochs_ran_out_too_early(monkeypatch, capsys):
         assert ("raise training.max_epochs" in capsys.readouterr().err) == is_early
 
 
+def test_more_steps_than_the_schedule_has_is_warned_of():
+    with pytest.warns(UserWarning, match="total_steps to 3"):
+        overrides = {"training.max_steps": 3, "training.optimizer.learn_rate.total_steps": 2}
+        tiny_fit(tiny_nlp(), overrides=overrides)
+
+
 def test_an_interrupt_leaves_the_best_weights(monkeypatch):
     judged = script_scores(monkeypatch, [0.1, 0.5, KeyboardInterrupt()])
     nlp = tiny_nlp()
