@@ -22,7 +22,7 @@ ENCODER_NAME = "nsr_encoder"
 # A longer sentence is read in parts, so that text with no boundaries still fills many rows.
 _MAX_SEQUENCE = 256
 # Tokens in one pass of the network, which bounds the memory that prediction needs.
-_MAX_PASS = 4096
+_MAX_PASS = 16384
 
 
 @registry.architectures("spacy_nsr.CharBiLSTM.v1")

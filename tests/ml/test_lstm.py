@@ -30,6 +30,17 @@ def test_states_and_gradients_are_those_of_each_sequence_alone(depth, lengths):
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize("depth", [1, 2])
+@pytest.mark.parametrize("lengths", [[1], [5, 1, 40, 2, 7, 7, 31], [3] * 30])
+@torch.no_grad()
+def test_prediction_by_steps_gives_pytorchs_states(depth, lengths):
+    torch.manual_seed(0)
+    module, table = PackedBiLSTM(6, 5, depth), 3 * torch.randn(9, 6)
+    items = torch.randint(len(table), (sum(lengths),))
+    expected = one_at_a_time(module, table[items], lengths)
+    torch.testing.assert_close(module(table, items, lengths, 0.0), expected)
+
+
 def test_weight_decay_does_not_open_the_gaps():
     module, inputs = PackedBiLSTM(4, 3, 1), torch.randn(6, 4)
     module.layers[0].weight_ih_l0.data[:, -1] = 0

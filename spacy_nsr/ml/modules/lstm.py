@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .dropout import drop
+from .lstm_steps import run_by_steps
 
 _GATE_SHUT = -1e4
 _MIN_ROW_LENGTH = 32
@@ -57,9 +58,14 @@ class PackedBiLSTM(nn.Module):
         self, table: Tensor, items: Tensor, lengths: Sequence[int], dropout: float
     ) -> Tensor:
         """States [sum(lengths), 2 * hidden_width] for the inputs `table[items]`."""
-        inputs = table.index_select(0, items)
         if torch.is_grad_enabled():
             self._pin_gap_weights()
+        elif table.is_cpu and not dropout:
+            for layer in self.layers:
+                table = run_by_steps(layer, table, items, lengths)
+                items = torch.arange(len(table))
+            return table
+        inputs = table.index_select(0, items)
         indices, steps, rows = pack(lengths)
         places = torch.from_numpy(indices).to(inputs.device)
         for layer in self.layers:
