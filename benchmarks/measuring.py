@@ -1,0 +1,66 @@
+"""What the benchmarks share: timing, loading and recording."""
+
+import contextlib
+import json
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from spacy_nsr.corpus import read_docs
+from spacy_nsr.corpus.examples import unlabelled_copy
+
+RESULTS = Path(__file__).parent / "results"
+
+
+def load(model: Path, gold: Path) -> tuple[Language, list[Doc]]:
+    nlp = spacy.load(model)
+    return nlp, list(read_docs(gold, nlp))
+
+
+def inputs(nlp: Language, gold: list[Doc]) -> list[Doc]:
+    return [unlabelled_copy(doc, nlp.vocab) for doc in gold]
+
+
+def seconds(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
+def medians(measures: Mapping[str, Callable[[], float]], repeats: int) -> dict[str, float]:
+    """Take the measures in turn, so that a change in the machine's load meets them all."""
+    rounds = [[measure() for measure in measures.values()] for _ in range(repeats)]
+    return dict(zip(measures, map(statistics.median, zip(*rounds, strict=True)), strict=True))
+
+
+@contextlib.contextmanager
+def timing(owner: Any, name: str, spent: list[float]) -> Iterator[None]:
+    """Note in `spent` how long each call of `owner.name` takes."""
+    function = getattr(owner, name)
+
+    def timed(*args: Any, **kwargs: Any) -> Any:
+        start = time.perf_counter()
+        result = function(*args, **kwargs)
+        spent.append(time.perf_counter() - start)
+        return result
+
+    with mock.patch.object(owner, name, timed):
+        yield
+
+
+def record(name: str, figures: dict[str, Any]) -> None:
+    """Print the figures, and keep them with the commit that they were measured on."""
+    git = subprocess.run(["git", "rev-parse", "--short", "HEAD"], capture_output=True, text=True)
+    rounded = json.loads(json.dumps(figures), parse_float=lambda text: float(f"{float(text):.5g}"))
+    text = json.dumps({"commit": git.stdout.strip(), **rounded}, indent=1)
+    print(text)
+    RESULTS.mkdir(exist_ok=True)
+    (RESULTS / f"{name}.json").write_text(text + "\n")

@@ -1,0 +1,90 @@
+"""Train one system and record its learning curve in CPU seconds.
+
+    python -m benchmarks.train SYSTEM OUTPUT --nlp.lang nl --paths.train ... --paths.dev ...
+
+SYSTEM is one of our configs, or `ner-efficiency` or `ner-accuracy` for spaCy's presets. This is the
+loop of `spacy train`, but it writes the pipeline, with its large vectors, only once.
+"""
+
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import srsly
+from spacy.cli._util import parse_config_overrides
+from spacy.cli.init_config import init_config
+from spacy.language import Language
+from spacy.schemas import ConfigSchemaTraining
+from spacy.training import loop
+from spacy.training.initialize import init_nlp
+from spacy.util import load_config_from_str, registry, resolve_dot_names
+from thinc.api import Config
+
+from spacy_nsr.config import load_config
+
+_LOOP_SETTINGS = [
+    *("dropout", "accumulate_gradient", "patience", "max_steps", "eval_frequency"),
+    *("annotating_components", "before_update"),
+]
+
+
+def peer_config(preset: str, overrides: dict[str, Any]) -> Config:
+    """spaCy's own config for `ner`, reading the same Examples and vectors as ours."""
+    config = init_config(lang=overrides.get("nlp.lang", "en"), pipeline=["ner"], optimize=preset)
+    config["corpora"] = load_config("nsr")["corpora"]
+    config["paths"]["vectors"] = None
+    embed = config["components"]["tok2vec"]["model"]["embed"]
+    embed["include_static_vectors"] = bool(overrides.get("paths.vectors"))
+    return load_config_from_str(config.to_str(), overrides)
+
+
+def learn(nlp: Language) -> Iterator[dict[str, float]]:
+    """Yield each evaluation, and leave the best weights in the pipeline.
+
+    Only training steps are timed, so that it does not matter how often a system evaluates.
+    """
+    config = nlp.config.interpolate()
+    training = registry.resolve(config["training"], schema=ConfigSchemaTraining)
+    train, dev = resolve_dot_names(config, [training["train_corpus"], training["dev_corpus"]])
+    optimizer = training["optimizer"]
+    steps = loop.train_while_improving(
+        nlp,
+        optimizer,
+        loop.create_train_batches(nlp, train, training["batcher"], training["max_epochs"]),
+        loop.create_evaluation_callback(nlp, dev, training["score_weights"]),
+        exclude=training["frozen_components"],
+        **{name: training[name] for name in _LOOP_SETTINGS},
+    )
+    seconds, last, best = 0.0, time.process_time(), b""
+    for _, info, is_best in steps:
+        if is_best is None:
+            seconds += time.process_time() - last
+        else:
+            if is_best:
+                with nlp.use_params(optimizer.averages):
+                    best = nlp.to_bytes(exclude=["vocab"])
+            point = {"step": info["step"], "words": info["words"], "seconds": round(seconds, 1)}
+            yield {**point, "dev_f": round(info["score"], 5)}
+        last = time.process_time()
+    nlp.from_bytes(best, exclude=["vocab"])
+    loop.create_before_to_disk_callback(training["before_to_disk"])(nlp)
+
+
+def train_system(system: str, output: Path, overrides: dict[str, Any]) -> None:
+    if system.startswith("ner-"):
+        config = peer_config(system.removeprefix("ner-"), overrides)
+    else:
+        config = load_config(system, overrides)
+    nlp, curve = init_nlp(config), []
+    for point in learn(nlp):
+        print(point, flush=True)
+        curve.append(point)
+    output.mkdir(parents=True, exist_ok=True)
+    nlp.to_disk(output / "model-best")
+    srsly.write_json(output / "curve.json", curve)
+
+
+if __name__ == "__main__":
+    train_system(sys.argv[1], Path(sys.argv[2]), parse_config_overrides(sys.argv[3:]))
