@@ -10,7 +10,7 @@ from spacy.util import registry
 from thinc.api import Model, torch2xp, xp2torch
 from thinc.types import Floats2d
 
-from ..settings import check_int
+from ..settings import check_int, check_number
 from .encoder import ENCODER_NAME
 from .modules.heads import FactorHeads
 from .shim import ModuleShim
@@ -36,8 +36,11 @@ def build_skip_chain(
     unary_width: int = 128,
     transition_width: int = 64,
     skip_width: int = 64,
+    learn_rate_scale: float = 1.0,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Factor heads over an encoder. A pair head of width 0 is one table shared by all edges.
+
+    `learn_rate_scale` multiplies the heads' learning rate: a pretrained encoder needs a low one.
 
     Calling the model gives token states. The component then calls the "heads" layer on a few
     windows at a time, since a long Doc's tables would not fit in memory together.
@@ -45,6 +48,7 @@ def build_skip_chain(
     check_int("unary_width", unary_width)
     check_int("transition_width", transition_width, minimum=0)
     check_int("skip_width", skip_width, minimum=0)
+    check_number("learn_rate_scale", learn_rate_scale, zero=False)
     widths = {
         "unary_width": unary_width,
         "transition_width": transition_width,
@@ -53,7 +57,7 @@ def build_skip_chain(
     heads: Model[HeadsInput, Tables] = Model(
         "nsr_heads",
         heads_forward,
-        shims=[ModuleShim(FactorHeads)],
+        shims=[ModuleShim(FactorHeads, learn_rate_scale)],
         attrs={"widths": widths, "dropout_rate": 0.0},
     )
     return Model(

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import safetensors.torch
@@ -20,9 +21,10 @@ class ModuleShim(PyTorchShim):
     Unlike thinc's own shim, it honours the optimizer's averaged weights.
     """
 
-    def __init__(self, make_module: Callable[..., nn.Module]) -> None:
+    def __init__(self, make_module: Callable[..., nn.Module], lr_scale: float = 1.0) -> None:
         super().__init__(None)
         self.make_module = make_module
+        self.lr_scale = lr_scale
 
     @property
     def module(self) -> Any:
@@ -36,7 +38,8 @@ class ModuleShim(PyTorchShim):
 
     def finish_update(self, optimizer: Any) -> None:
         if self._model is not None:
-            super().finish_update(optimizer)
+            scaled: Any = partial(optimizer, lr_scale=self.lr_scale)
+            super().finish_update(scaled)
 
     @contextlib.contextmanager
     def use_params(self, params: dict) -> Iterator[None]:

@@ -12,7 +12,7 @@ from ..segments import Indices
 from .windows import DocGraph, Window
 
 # SampleRank's scores have no natural scale, and no single temperature calibrates them.
-TEMPERATURES = (1.0, 2.0, 4.0)
+TEMPERATURES = (1.0, 4.0)
 _LEAST_DOUBT = 1e-5
 
 _VALUE, _LABEL = "nsr_confidence", "nsr_label"

@@ -7,6 +7,7 @@ model                 thinc's msgpack: the tree of layers, and any other encoder
 """
 
 import contextlib
+import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -31,7 +32,8 @@ def _weight_files(model: Model) -> Iterator[tuple[int, str]]:
 
 
 def dump(cfg: dict[str, Any], model: Model) -> dict[str, bytes]:
-    files = {"cfg": srsly.json_dumps({"format": FORMAT_VERSION, **cfg}, indent=2).encode()}
+    # Not srsly's JSON, which rounds floats.
+    files = {"cfg": json.dumps({"format": FORMAT_VERSION, **cfg}, indent=2).encode()}
     tree = convert_recursive(is_xp_array, to_numpy, model.to_dict())
     for position, name in _weight_files(model):
         files[name] = tree["shims"][position].pop()
@@ -41,7 +43,7 @@ def dump(cfg: dict[str, Any], model: Model) -> dict[str, bytes]:
 def load(read: Callable[[str], bytes], place: str, model: Model) -> dict[str, Any]:
     """Fill the model from the files that `read` gives by name, and return the cfg."""
     with reading(f"{place}/cfg"):
-        cfg = srsly.json_loads(read("cfg"))
+        cfg = json.loads(read("cfg"))
         version = int(cfg.pop("format"))
     if version > FORMAT_VERSION:
         raise ValueError(

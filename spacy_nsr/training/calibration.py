@@ -41,20 +41,18 @@ def calibrate(nlp: Language, examples: Iterable[Example], name: str) -> None:
 
 
 def fit_logistic(evidence: np.ndarray, right: np.ndarray) -> list[float]:
-    """Weights and bias of a logistic model. Both guards below matter only on little data."""
-    # Platt's targets: n right answers out of n do not prove certainty.
-    n_right = right.sum()
-    targets = np.where(right, (n_right + 1) / (n_right + 2), 1 / (len(right) - n_right + 2))
+    """The weights and bias of a logistic model in which more evidence never lowers the odds."""
     inputs = np.column_stack([evidence, np.ones(len(right))])
-    # The weights are drawn towards the mean of the raw log-odds, which ranks entities sensibly.
+    # Where the data has few mistakes to learn from, stay near the mean of the raw log-odds.
     prior = np.append(np.full(evidence.shape[1], 1 / evidence.shape[1]), 0)
 
     def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logits, pull = inputs @ weights, weights - prior
-        loss = (np.logaddexp(0, logits) - targets * logits).sum() + _RIDGE * (pull @ pull) / 2
-        return loss, inputs.T @ (expit(logits) - targets) + _RIDGE * pull
+        loss = (np.logaddexp(0, logits) - right * logits).sum() + _RIDGE * (pull @ pull) / 2
+        return loss, inputs.T @ (expit(logits) - right) + _RIDGE * pull
 
-    return minimize(loss_and_gradient, prior, jac=True, method="BFGS").x.tolist()
+    bounds = [(0, None)] * evidence.shape[1] + [(None, None)]
+    return minimize(loss_and_gradient, prior, jac=True, bounds=bounds).x.tolist()
 
 
 def calibrate_on_dev_corpus(nlp: Language) -> Language:

@@ -41,7 +41,7 @@ def test_debug_config(run):
 
 
 def test_debug_model(run):
-    assert "Succesfully ended analysis" in run("debug", "model", CONFIG[0], "nsr_ner", *CONFIG[1:])
+    assert "Successfully ended analysis" in run("debug", "model", CONFIG[0], "nsr_ner", *CONFIG[1:])
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.cfg")), ids=lambda path: path.name)

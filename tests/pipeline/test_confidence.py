@@ -1,0 +1,106 @@
+import warnings
+from itertools import product
+
+import numpy as np
+import pytest
+import spacy
+from scipy.special import expit, softmax
+from spacy.tokens import Doc, DocBin, Span
+
+from spacy_nsr.pipeline.confidence import TEMPERATURES
+from spacy_nsr.training.calibration import fit_logistic
+from tests.support import sample_docs, sample_examples, tiny_nlp, train
+
+
+def confidences(doc):
+    return [ent._.nsr_confidence for ent in doc.ents]
+
+
+@pytest.fixture
+def doc(trained_nlp):
+    return trained_nlp(sample_docs("test", trained_nlp)[0].text)
+
+
+@pytest.mark.parametrize(("last", "n_skip_edges"), [(".", 0), ("Jaseby", 1)])
+def test_the_evidence_is_the_spans_marginal(trained_nlp, last, n_skip_edges):
+    pipe = trained_nlp.get_pipe("nsr_ner")
+    starts = [True, False, False, last != "."]
+    doc = Doc(trained_nlp.vocab, words=["at", "Jaseby", "Holdings", last], sent_starts=starts)
+    graph = pipe.factor_graph(doc)
+    ((_, found),) = pipe.search([doc])
+    assert found.spans[0] == [1, 3, pipe.labels.index("ORG")]
+    assert len(graph.skip_edges) == n_skip_edges
+    tags = np.array(list(product(range(len(pipe.tags)), repeat=4)))
+    scores = graph.unary[range(4), tags].sum(1, dtype=float)
+    scores += graph.pairwise[range(3), tags[:, graph.edges[:, 0]], tags[:, graph.edges[:, 1]]].sum(
+        1
+    )
+    has_span = (tags[:, 1] == pipe.tags.index("B-ORG")) & (tags[:, 2] == pipe.tags.index("E-ORG"))
+    exact = [softmax(scores / t)[has_span].sum() for t in TEMPERATURES]
+    np.testing.assert_allclose(expit(found.evidence[0]), exact, atol=1e-3)
+
+
+def test_a_clear_mention_raises_the_confidence_of_a_linked_one(trained_nlp):
+    text = "Opinions on Torvin remain divided . Mr {} said that the plan was ready ."
+    docs = [trained_nlp.make_doc(text.format(name)) for name in ("Kelsab", "Torvin")]
+    alone, linked = (found.evidence[0] for _, found in trained_nlp.get_pipe("nsr_ner").search(docs))
+    assert linked[0] > alone[0] + np.log(20)
+    alone, linked = (confidences(doc)[0] for doc in trained_nlp.pipe(docs))
+    assert linked > alone
+
+
+def test_confidences_survive_saving_and_joining(doc):
+    expected, vocab = confidences(doc), spacy.blank("en").vocab
+    assert expected and all(type(c) is float and 0 < c < 1 for c in expected)
+    assert confidences(Doc(vocab).from_bytes(doc.to_bytes())) == expected
+    data = DocBin(docs=[doc], store_user_data=True).to_bytes()
+    assert confidences(next(DocBin().from_bytes(data).get_docs(vocab))) == expected
+    assert confidences(Doc(vocab).from_json(doc.to_json(["nsr_confidence"]))) == expected
+    assert confidences(Doc.from_docs([doc, doc])) == expected * 2
+
+
+def test_other_spans_have_none(doc):
+    ent = doc.ents[0]
+    assert Span(doc, ent.start, ent.end, "OTHER")._.nsr_confidence is None
+    assert Span(doc, ent.start, ent.end + 1, ent.label_)._.nsr_confidence is None
+
+
+def test_min_confidence_drops_exactly_the_less_sure(doc, load_trained):
+    threshold = max(confidences(doc))
+    kept = confidences(load_trained(min_confidence=threshold)(doc.text))
+    assert kept == [c for c in confidences(doc) if c >= threshold] != confidences(doc)
+
+
+def test_an_uncalibrated_model_warns_once():
+    nlp = tiny_nlp()
+    train(nlp, sample_examples("dev", nlp)[:4], epochs=1)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        nlp("One")
+        nlp("Two")
+    assert ["not calibrated" in str(warning.message) for warning in caught] == [True]
+
+
+def test_scoring_changes_nothing(trained_nlp):
+    before = trained_nlp.get_pipe("nsr_ner").to_bytes(exclude=["vocab"])
+    trained_nlp.evaluate(sample_examples("test", trained_nlp))
+    assert trained_nlp.get_pipe("nsr_ner").to_bytes(exclude=["vocab"]) == before
+
+
+def test_calibration_recovers_a_known_logistic_model():
+    rng = np.random.default_rng(0)
+    evidence = rng.normal(size=(20_000, 3))
+    right = rng.random(20_000) < expit(evidence @ [2, 0, 1] + 0.5)
+    np.testing.assert_allclose(fit_logistic(evidence, right), [2, 0, 1, 0.5], atol=0.08)
+
+
+def test_more_evidence_never_lowers_the_confidence():
+    evidence = np.random.default_rng(0).normal(size=(500, 2))
+    weights = fit_logistic(evidence, evidence[:, 0] > evidence[:, 1])
+    assert weights[0] > 1 and weights[1] == 0
+
+
+def test_data_with_no_mistakes_leaves_doubtful_spans_doubtful():
+    evidence = np.random.default_rng(0).uniform(3, 10, size=(300, 3))
+    *weights, bias = fit_logistic(evidence, np.ones(300, dtype=bool))
+    assert expit(bias) < 0.7 < 0.99 < expit(5 * sum(weights) + bias)

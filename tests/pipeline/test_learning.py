@@ -1,0 +1,116 @@
+import pytest
+import spacy
+from spacy.training import Example
+
+from spacy_nsr.corpus.examples import make_examples
+from spacy_nsr.pipeline import windows
+from tests.support import make_doc, sample_docs, sample_examples, spans, tiny_nlp, train
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*is not calibrated")
+
+CHAIN = {"skip_edges": None, "objective": {"@misc": "spacy_nsr.ChainLikelihood.v1"}}
+
+
+def ambiguous_recall(nlp):
+    """Recall on test mentions whose sentence, less the name, occurs with several labels."""
+    docs = sample_docs("train", nlp) + sample_docs("test", nlp)
+
+    def frame(ent):
+        return ent.doc[ent.sent.start : ent.start].text, ent.doc[ent.end : ent.sent.end].text
+
+    labels = {}
+    for ent in (ent for doc in docs for ent in doc.ents):
+        labels.setdefault(frame(ent), set()).add(ent.label_)
+    right = []
+    for example in sample_examples("test", nlp):
+        found = spans(nlp(example.predicted))
+        ambiguous = [ent for ent in example.reference.ents if len(labels[frame(ent)]) == 3]
+        right += [(ent.start, ent.end, ent.label_) in found for ent in ambiguous]
+    assert len(right) > 100
+    return sum(right) / len(right)
+
+
+def test_skip_edges_settle_mentions_that_a_chain_of_the_same_size_cannot(trained_nlp):
+    chain = tiny_nlp(**CHAIN)
+    train(chain, sample_examples("train", chain), epochs=8)
+    assert chain.evaluate(sample_examples("test", chain))["ents_f"] > 0.6
+    assert ambiguous_recall(chain) < 0.5
+    assert ambiguous_recall(trained_nlp) > 0.85
+
+
+@pytest.mark.parametrize("settings", [{}, CHAIN], ids=["sample rank", "likelihood"])
+def test_awkward_docs_are_learnt(settings):
+    nlp = tiny_nlp(**settings)
+    docs = [
+        make_doc(nlp, "We met Ann/B-PER \n/I-PER Lee/I-PER today"),
+        make_doc(nlp, "Oslo/B-LOC"),
+        make_doc(nlp, "nothing here"),
+        make_doc(nlp, "\n"),
+        make_doc(nlp, ""),
+    ]
+    # No legal labelling would exist if the sentence start were kept inside the entity.
+    split = make_doc(nlp, "in St/B-LOC Ives/I-LOC", sent_starts=[True, False, True])
+    train(nlp, list(make_examples(nlp, [*docs, split])), epochs=40, batch_size=2)
+    for example in make_examples(nlp, docs):
+        assert spans(nlp(example.predicted)) == spans(example.reference)
+
+
+@pytest.mark.parametrize("settings", [{}, CHAIN], ids=["sample rank", "likelihood"])
+def test_unknown_tokens_are_not_taught_as_outside(settings):
+    nlp = tiny_nlp(**settings)
+    docs = [make_doc(nlp, "we saw Oslo/B-LOC")] + [make_doc(nlp, "we saw Oslo/-")] * 7
+    train(nlp, list(make_examples(nlp, docs)), epochs=20)
+    assert spans(nlp("we saw Oslo")) == [(2, 3, "LOC")]
+
+
+def test_the_same_seed_gives_the_same_weights_on_any_number_of_threads():
+    def weights(seed, n_threads):
+        nlp = tiny_nlp(n_threads=n_threads)
+        train(nlp, sample_examples("dev", nlp), epochs=1, seed=seed)
+        return nlp.get_pipe("nsr_ner").model.to_bytes()
+
+    assert weights(1, 1) == weights(1, 2) != weights(2, 1)
+
+
+def test_training_works_through_windows(monkeypatch):
+    monkeypatch.setattr(windows, "MAX_WINDOW_CELLS", 30 * 13**2)
+    monkeypatch.setattr(windows, "_MAX_GROUP_CELLS", 70 * 13**2)
+    nlp = tiny_nlp()
+    train(nlp, sample_examples("train", nlp), epochs=5)
+    assert nlp.evaluate(sample_examples("dev", nlp))["ents_f"] > 0.6
+
+
+def test_a_new_label_keeps_what_the_model_knew_and_can_be_learnt(load_trained):
+    nlp = load_trained()
+    texts = [doc.text for doc in sample_docs("test", nlp)]
+    before = [spans(doc) for doc in nlp.pipe(texts)]
+    pipe = nlp.get_pipe("nsr_ner")
+    assert (pipe.add_label("DAY"), pipe.add_label("DAY")) == (1, 0)
+    assert [spans(doc) for doc in nlp.pipe(texts)] == before
+    new = list(make_examples(nlp, [make_doc(nlp, "It rained on Monday/B-DAY .")] * 10))
+    train(nlp, new + sample_examples("dev", nlp), epochs=4, initialize=False)
+    reloaded = tiny_nlp().from_bytes(nlp.to_bytes())
+    assert spans(reloaded("It rained on Monday .")) == [(3, 4, "DAY")]
+
+
+def test_update_only_gathers_gradients_without_an_optimizer(load_trained):
+    nlp = load_trained()
+    pipe = nlp.get_pipe("nsr_ner")
+    heads = pipe.model.get_ref("heads").shims[0]
+    before = heads.to_bytes()
+    assert pipe.update([]) == {"nsr_ner": 0.0}
+    wrong = Example(nlp.make_doc("They live here"), make_doc(nlp, "They/B-LOC live here"))
+    assert pipe.update([wrong])["nsr_ner"] > 0
+    assert heads.to_bytes() == before
+    pipe.finish_update(pipe.create_optimizer())
+    assert heads.to_bytes() != before
+
+
+def test_an_untrained_component_says_how_to_train_it():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("nsr_ner")
+    with pytest.raises(ValueError, match=r"not been trained.*spacy_nsr\.fit"):
+        nlp("Hello")
+    nlp.initialize()
+    with pytest.raises(ValueError, match="not been trained"):
+        nlp("Hello")

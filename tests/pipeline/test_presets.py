@@ -1,0 +1,89 @@
+import warnings
+
+import pytest
+import spacy
+from spacy.tokens import Span
+
+from tests.support import spans
+
+GIBBS = {"decoder": {"@misc": "spacy_nsr.GibbsDecoder.v1"}}
+AMBIGUOUS = "Opinions on Torvin remain divided . There were more questions about Torvin yesterday ."
+CLEAR = "Mr Torvin said that the plan was ready ."
+
+
+def with_presets(nlp, text, presets=(), blocked=()):
+    doc = nlp.make_doc(text)
+    ents = [Span(doc, *preset) for preset in presets]
+    doc.set_ents(ents, blocked=[doc[slice(*b)] for b in blocked], default="outside")
+    return nlp(doc)
+
+
+@pytest.fixture(params=["map", "gibbs"])
+def nlp(request, load_trained):
+    nlp = load_trained()
+    if request.param == "gibbs":
+        nlp.get_pipe("nsr_ner").decoder = spacy.registry.resolve(GIBBS)["decoder"]
+    return nlp
+
+
+@pytest.mark.parametrize("label", ["PER", "ORG", "LOC"])
+def test_a_preset_settles_the_other_mention(nlp, label):
+    preset, other = with_presets(nlp, AMBIGUOUS, [(2, 3, label)]).ents
+    assert (preset.label_, preset._.nsr_confidence) == (label, None)
+    assert (other.start, other.label_) == (11, label)
+    assert other._.nsr_confidence > 0
+
+
+@pytest.mark.parametrize("label", ["ORG", "NEVER_SEEN"])
+@pytest.mark.parametrize("bounds", [(1, 2), (4, 9), (0, 14), (2, 4), (3, 4), (3, 5)])
+def test_presets_stay_across_sentences_and_whitespace(nlp, label, bounds):
+    doc = with_presets(nlp, AMBIGUOUS.replace("Torvin ", "Torvin\n", 1), [(*bounds, label)])
+    assert (*bounds, label) in spans(doc)
+    assert nlp.get_pipe("nsr_ner").labels == ("LOC", "ORG", "PER")
+
+
+def test_a_preset_keeps_its_ids(nlp):
+    doc = nlp.make_doc(CLEAR)
+    doc.ents = [Span(doc, 5, 6, "ORG", kb_id="Q1", span_id="plan")]
+    assert [(e.kb_id_, e.id_) for e in nlp(doc).ents] == [("", ""), ("Q1", "plan")]
+
+
+def test_outside_does_not_bind_but_a_block_does(nlp):
+    assert spans(with_presets(nlp, CLEAR)) == [(1, 2, "PER")]
+    doc = with_presets(nlp, CLEAR, blocked=[(1, 2)])
+    assert (doc[1].ent_iob_, doc[1].ent_type_) == ("B", "")
+    assert doc.has_annotation("ENT_IOB", require_complete=True)
+
+
+def test_a_name_holds_a_line_break_unless_that_is_blocked(nlp):
+    text = "She works as an accountant at \n Jaseby\nHoldings \n ."
+    assert [ent.text for ent in nlp(text).ents] == ["Jaseby\nHoldings"]
+    assert not any("\n" in ent.text for ent in with_presets(nlp, text, blocked=[(8, 9)]).ents)
+
+
+def test_overwrite_ignores_upstream_entities(load_trained):
+    nlp = load_trained(overwrite=True)
+    assert spans(with_presets(nlp, CLEAR, [(1, 3, "ORG"), (5, 6, "X")])) == [(1, 2, "PER")]
+
+
+def behind_stock_ner(source):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("ner").add_label("X")
+    nlp.initialize()
+    nlp.add_pipe("entity_ruler", first=True).add_patterns([{"label": "X", "pattern": "plan"}])
+    nlp.add_pipe("nsr_ner", source=source)
+    return nlp
+
+
+@pytest.mark.parametrize("call", [lambda nlp: nlp(CLEAR), lambda nlp: list(nlp.pipe([CLEAR]))])
+def test_a_stock_ner_upstream_is_warned_of_once(load_trained, call):
+    nlp = behind_stock_ner(load_trained())
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        with nlp.select_pipes(disable="ner"):
+            call(nlp)
+        assert not caught
+        call(nlp)
+        call(nlp)
+    (warning,) = caught
+    assert "nlp.disable_pipe('ner')" in str(warning.message)
