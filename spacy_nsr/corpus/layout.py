@@ -35,7 +35,7 @@ class Layout:
     def fit(self, cells: list[str]) -> list[str]:
         """The cells in their columns, where a token or a label holds the separator."""
         surplus, separator = len(cells) - self.width, self.dialect.separator
-        if surplus <= 0 or separator == "\t" or self.tag is None:
+        if surplus <= 0 or separator == "\t" or self.tag is None or self.tag >= self.width:
             return cells
         tag, last = cells[self.tag], self.width - 1
         if self.token < self.tag and self._is_tag(shifted := cells[self.tag + surplus]):

@@ -70,8 +70,8 @@ class Preamble:
             if self._options.header or self._is_header(row):
                 for title in self.rows[:i]:
                     self._announce(title, "a title", "--skip-lines 0")
-                self.header, self.first_line = row.cells, row.number + 1
-                self.rows = self.rows[i + 1 :]
+                self.rows, self.first_line = self.rows[i + 1 :], row.number + 1
+                self.header = [""] * _lacks_first_heading(row.cells, self.rows) + row.cells
                 return
             if _has_tag(row) or self._options.skip_lines is not None:
                 return
@@ -127,6 +127,17 @@ def _is_foreign(row: Row, layout: Layout, tags: Collection[str]) -> bool:
     in_capitals = len(tags) > 2 and all(known.isupper() for known in tags)
     stands_out = role_of_heading(cell) == "tag" or (in_capitals and not tag.label.isupper())
     return layout.tags.style == "bare" and bool(tag.label) and cell not in tags and stands_out
+
+
+def _lacks_first_heading(header: list[str], rows: list[Row]) -> bool:
+    """Whether the rows start with a cell that the header omits, as R writes its row names."""
+    if not rows or any(len(row.cells) != len(header) + 1 for row in rows):
+        return False
+    tagged = [sum(looks_like_tag(row.cells[i]) for row in rows) for i in range(len(header) + 1)]
+    return any(
+        role_of_heading(name) == "tag" and tagged[i + 1] > tagged[i]
+        for i, name in enumerate(header)
+    )
 
 
 def _has_tag(row: Row) -> bool:
