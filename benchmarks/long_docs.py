@@ -12,10 +12,11 @@ import spacy
 import torch
 import typer
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Example
 
 from .measuring import inputs, load, record, seconds
+from .relabel import relabel
 
 
 def peak_megabytes() -> float:
@@ -54,8 +55,7 @@ def whole_corpus(model: Path, corpus: Path, train: bool, types: int = 0) -> dict
     if types:
         for number in range(len(pipe.labels), types):
             pipe.add_label(f"TYPE{number}")
-        gold = gold[:50_000].as_doc()
-        gold.ents = [Span(gold, e.start, e.end, pipe.labels[e[0].orth % types]) for e in gold.ents]
+        gold = relabel(gold[:50_000].as_doc(), list(pipe.labels))
     (doc,) = inputs(nlp, [gold])
     job = (lambda: nlp.update([Example(doc, gold)], drop=0.3)) if train else (lambda: nlp(doc))
     return {"tokens": len(doc), **cost(job)}

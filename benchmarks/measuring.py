@@ -18,6 +18,7 @@ from spacy_nsr.corpus import read_docs
 from spacy_nsr.corpus.examples import unlabelled_copy
 
 RESULTS = Path(__file__).parent / "results"
+DOCS = Path(__file__).parent.parent / "docs"
 
 
 def load(model: Path, gold: Path) -> tuple[Language, list[Doc]]:
@@ -64,3 +65,14 @@ def record(name: str, figures: dict[str, Any]) -> None:
     print(text)
     RESULTS.mkdir(exist_ok=True)
     (RESULTS / f"{name}.json").write_text(text + "\n")
+
+
+def publish(page: str, name: str, rows: list[list[str]]) -> None:
+    """Print a table. If the page has two lines `<!-- NAME -->`, put it between them."""
+    lines = ["| " + " | ".join(row) + " |" for row in (rows[0], ["---"] * len(rows[0]), *rows[1:])]
+    print(*lines, sep="\n")
+    mark = f"<!-- {name} -->"
+    parts = (DOCS / page).read_text(encoding="utf8").split(mark)
+    if len(parts) == 3:
+        parts[1] = "\n\n" + "\n".join(lines) + "\n\n"
+        (DOCS / page).write_text(mark.join(parts), encoding="utf8")

@@ -100,7 +100,7 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
             part = slice(bounds[first], bounds[last])
             rows = tokens[part]
             types, indices = describe(attrs[rows, :-1], starts[part], docs[0].vocab, encoder)
-            with torch.set_grad_enabled(is_train):
+            with torch.inference_mode(not is_train):
                 output = encoder(types, indices, lengths[first:last].tolist(), dropout)
             places = torch.from_numpy(rows).to(device)
             states.index_copy_(0, places, output.detach())

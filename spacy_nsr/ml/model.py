@@ -118,7 +118,7 @@ def heads_forward(model: Model, inputs: HeadsInput, is_train: bool) -> tuple[Tab
     device = heads.unary.bias.device
     states = xp2torch(inputs[0], requires_grad=is_train, device=device)
     transitions, skips = (torch.from_numpy(edges).to(device) for edges in inputs[1:])
-    with torch.set_grad_enabled(is_train):
+    with torch.inference_mode(not is_train):
         outputs = heads(states, transitions, skips, model.attrs["dropout_rate"] if is_train else 0)
 
     def backprop(d_tables: Tables) -> Floats2d:

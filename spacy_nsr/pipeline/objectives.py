@@ -46,13 +46,14 @@ class SampleRank(Objective):
     margin: float
     pairwise_weight: float
     gold_weight: float
+    chain_weight: float
     blocks: str
 
     def loss(self, graph: DocGraph, gold: Indices, seed: int) -> torch.Tensor:
         blocks = graph.blocks(self.blocks)
         # The gold term counts every factor at every step of a cycle. Averaged over those steps,
         # it weighs the same against the pairwise term in a Doc of any length.
-        return sample_rank_loss(
+        loss = sample_rank_loss(
             graph,
             gold,
             blocks=blocks,
@@ -62,6 +63,9 @@ class SampleRank(Objective):
             pairwise_weight=self.pairwise_weight / self.cycles,
             gold_weight=self.gold_weight / self.cycles / (len(gold) + len(blocks)),
         )
+        return (
+            loss + self.chain_weight * chain_nll(graph.chain, gold) if self.chain_weight else loss
+        )
 
 
 @registry.misc("spacy_nsr.SampleRank.v1")
@@ -70,6 +74,7 @@ def make_sample_rank(
     margin: float = 6.0,
     pairwise_weight: float = 1.0,
     gold_weight: float = 1.0,
+    chain_weight: float = 1.0,
     blocks: str = "all",
 ) -> Objective:
     """Neural SampleRank. `blocks` names the edges whose two ends are also resampled together."""
@@ -79,8 +84,9 @@ def make_sample_rank(
     check_number("gold_weight", gold_weight)
     if not pairwise_weight and not gold_weight:
         refuse("gold_weight", gold_weight, "above 0 when 'pairwise_weight' is 0")
+    check_number("chain_weight", chain_weight)
     check_choice("blocks", blocks, BLOCK_CHOICES)
-    return SampleRank(cycles, margin, pairwise_weight, gold_weight, blocks)
+    return SampleRank(cycles, margin, pairwise_weight, gold_weight, chain_weight, blocks)
 
 
 @dataclass(frozen=True)

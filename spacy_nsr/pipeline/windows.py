@@ -81,6 +81,12 @@ class DocGraph(FactorGraph):
     def skip_edges(self) -> Indices:
         return self.edges[self.n_transitions :]
 
+    @property
+    def chain(self) -> FactorGraph:
+        """The graph without its skip edges."""
+        n = self.n_transitions
+        return FactorGraph(self.unary, self.edges[:n], self.pairwise[:n])
+
     def blocks(self, choice: str) -> Indices:
         return {"all": self.edges, "skip": self.skip_edges, "none": self.edges[:0]}[choice]
 

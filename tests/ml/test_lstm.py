@@ -31,9 +31,9 @@ def test_states_and_gradients_are_those_of_each_sequence_alone(depth, lengths):
 
 
 @pytest.mark.parametrize("depth", [1, 2])
-@pytest.mark.parametrize("lengths", [[1], [5, 1, 40, 2, 7, 7, 31], [3] * 30])
+@pytest.mark.parametrize("lengths", [[1] * 20, [5, 1, 9, 2, 7, 7] * 10, [40, 3], [6]])
 @torch.no_grad()
-def test_prediction_by_steps_gives_pytorchs_states(depth, lengths):
+def test_prediction_gives_pytorchs_states_for_many_sequences_or_few(depth, lengths):
     torch.manual_seed(0)
     module, table = PackedBiLSTM(6, 5, depth), 3 * torch.randn(9, 6)
     items = torch.randint(len(table), (sum(lengths),))

@@ -14,6 +14,8 @@ from .lstm_steps import run_by_steps
 
 _GATE_SHUT = -1e4
 _MIN_ROW_LENGTH = 32
+# With fewer tokens to a step, Python's overhead outweighs what `run_by_steps` saves.
+_MIN_ROWS_BY_STEPS = 16
 
 
 def pack(lengths: Sequence[int]) -> tuple[NDArray[np.int64], int, int]:
@@ -60,7 +62,7 @@ class PackedBiLSTM(nn.Module):
         """States [sum(lengths), 2 * hidden_width] for the inputs `table[items]`."""
         if torch.is_grad_enabled():
             self._pin_gap_weights()
-        elif table.is_cpu and not dropout:
+        elif table.is_cpu and not dropout and len(items) >= _MIN_ROWS_BY_STEPS * max(lengths):
             for layer in self.layers:
                 table = run_by_steps(layer, table, items, lengths)
                 items = torch.arange(len(table))

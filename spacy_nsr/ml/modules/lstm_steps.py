@@ -1,7 +1,7 @@
-"""A BiLSTM layer for prediction on a CPU, where it beats PyTorch's fused kernel.
+"""A BiLSTM layer for predicting many sequences on a CPU, where it beats PyTorch's fused kernel.
 
 Most of an LSTM's arithmetic projects its inputs into the gates. The fused kernel does that for
-each token, and rearranges the weights at every call. Here it is done once for each distinct input.
+each token. Here it is done once for each distinct input.
 """
 
 from collections.abc import Sequence
