@@ -75,7 +75,9 @@ def table(figures: Figures) -> list[list[str]]:
         keys = ("tokens_per_second_1", "tokens_per_second_2")
         speeds = [f"{round(row[key], -2):,.0f} ({row[key] / peer[key]:.2f}x)" for key in keys]
         share = f"{row['search_share']:.0%}" if "search_share" in row else ""
-        rows.append([label, f"{100 * row['f1']:.2f}", *speeds, f"{row['sentence_ms']:.1f} ms", share])
+        rows.append(
+            [label, f"{100 * row['f1']:.2f}", *speeds, f"{row['sentence_ms']:.1f} ms", share]
+        )
     return rows
 
 

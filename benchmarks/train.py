@@ -62,6 +62,7 @@ def learn(nlp: Language) -> Iterator[dict[str, float]]:
         if is_best is None:
             seconds += time.process_time() - last
         else:
+            loop.update_meta(training, nlp, info)
             if is_best:
                 with nlp.use_params(optimizer.averages):
                     best = nlp.to_bytes(exclude=["vocab"])

@@ -1,10 +1,10 @@
 """The entry point: importing this module registers everything that a config can name."""
 
 from .corpus import examples
-from .ml import encoder, model
+from .ml import encoder, model, paper_encoder
 from .pipeline import decoders, objectives, scorer, skip_edges
 from .pipeline.factory import make_nsr_ner
-from .training import calibration
+from .training import calibration, optimizers
 
 __all__ = [
     "calibration",
@@ -14,6 +14,8 @@ __all__ = [
     "make_nsr_ner",
     "model",
     "objectives",
+    "optimizers",
+    "paper_encoder",
     "scorer",
     "skip_edges",
 ]

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from spacy.training import Example
 from spacy.util import registry
 from spacy.vocab import Vocab
 
-from ..segments import cut, sentence_starts
+from ..segments import Flags, cut, sentence_starts
 from ..settings import check_int, check_number
 from . import read_docs
 
@@ -46,19 +47,24 @@ def make_examples(
         source, gold = (item.x, item.y) if isinstance(item, Example) else (item, item)
         pairs: Iterable[tuple[Doc, Doc]] = [(source, gold)]
         if 0 < max_length < len(gold):
-            pairs = ((piece, piece) for piece in _pieces(gold, max_length))
+            ranges = cut(np.ones(len(gold), dtype=np.int64), max_length, *_cut_places(gold))
+            pairs = ((piece, piece) for piece in _pieces(gold, ranges))
         for source, gold in pairs:
             example = Example(unlabelled_copy(source, nlp.vocab), gold)
             yield from augmenter(nlp, example) if augmenter else [example]
 
 
-def _pieces(doc: Doc, max_length: int) -> Iterator[Doc]:
+def _cut_places(doc: Doc) -> tuple[Flags, Flags]:
+    """The tokens that are not inside an entity: first those that start a sentence, then all."""
     between_entities = doc.to_array(ENT_IOB) != _INSIDE
-    choices = sentence_starts(doc) & between_entities, between_entities
+    return sentence_starts(doc) & between_entities, between_entities
+
+
+def _pieces(doc: Doc, ranges: Iterable[tuple[int, int]]) -> Iterator[Doc]:
     # Without the array, every as_doc() would export the whole Doc again.
     attrs: Any = doc._get_array_attrs()
     exported: dict[str, Any] = {"array_head": attrs, "array": doc.to_array(attrs)}
-    for start, end in cut(np.ones(len(doc), dtype=np.int64), max_length, *choices):
+    for start, end in ranges:
         yield doc[start:end].as_doc(**exported)
 
 
@@ -99,3 +105,15 @@ def make_raw_text(level: float = 0.2) -> Augmenter:
     """Show a share of the Docs as `nlp(text)` would: the pipeline's tokens, and no sentences."""
     check_number("level", level, maximum=1)
     return RawText(level)
+
+
+def split_sentences(nlp: Language, example: Example) -> Iterator[Example]:
+    gold = example.reference
+    starts = np.flatnonzero(_cut_places(gold)[0]).tolist()
+    return make_examples(nlp, _pieces(gold, pairwise([*starts, len(gold)])))
+
+
+@registry.augmenters("spacy_nsr.Sentences.v1")
+def make_sentences() -> Augmenter:
+    """Make each sentence an Example, so that batches mix the sentences of many Docs."""
+    return split_sentences

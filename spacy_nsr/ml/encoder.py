@@ -47,10 +47,7 @@ def build_encoder(
         "char_filters": char_filters,
         "word_width": word_width,
     }
-    for name, size in sizes.items():
-        check_int(name, size)
-    if width % 2:
-        refuse("width", width, "even, since the two directions share it")
+    check_sizes(sizes)
     check_int("context", context, minimum=0)
     check_int("max_words", max_words, minimum=0)
     check_number("word_dropout", word_dropout, maximum=1)
@@ -71,18 +68,28 @@ def build_encoder(
     )
 
 
+def check_sizes(sizes: dict[str, int]) -> None:
+    for name, size in sizes.items():
+        check_int(name, size)
+    if sizes["width"] % 2:
+        refuse("width", sizes["width"], "even, since the two directions share it")
+
+
+def static_width(docs: list[Doc]) -> int:
+    return docs[0].vocab.vectors.shape[1] if docs and docs[0].vocab.vectors.size else 0
+
+
 def init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
     """Choose the words that get an embedding from `X`, and size the layer for its vectors."""
     words = frequent_words(X or [], model.attrs["max_words"])
-    vector_width = 0
-    if X and model.attrs["include_static_vectors"] and X[0].vocab.vectors.size:
-        vector_width = X[0].vocab.vectors.shape[1]
+    vector_width = static_width(X or []) if model.attrs["include_static_vectors"] else 0
     shim = cast(ModuleShim, model.shims[0])
     encoder = shim.build(**model.attrs["sizes"], n_words=len(words), vector_width=vector_width)
     encoder.word_keys.copy_(torch.from_numpy(words))
 
 
 def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
+    """Run the module. It also gets the states of the model's frozen child, if there is one."""
     encoder = cast(ModuleShim, model.shims[0]).module
     dropout = model.attrs["dropout_rate"] if is_train else 0.0
     device = encoder.word_keys.device
@@ -96,13 +103,18 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
         owners = np.repeat(np.arange(len(docs)), [len(doc) for doc in docs])[tokens]
         lengths = sequence_lengths(starts, owners, model.attrs["context"])
         bounds = np.concatenate([[0], np.cumsum(lengths)])
+        given = [
+            xp2torch(model.ops.flatten(child(docs, is_train)[0]), device=device)
+            for child in model.layers
+        ]
         for first, last in cut(lengths, _MAX_PASS):
             part = slice(bounds[first], bounds[last])
             rows = tokens[part]
             types, indices = describe(attrs[rows, :-1], starts[part], docs[0].vocab, encoder)
-            with torch.inference_mode(not is_train):
-                output = encoder(types, indices, lengths[first:last].tolist(), dropout)
             places = torch.from_numpy(rows).to(device)
+            extras = (child_states[places] for child_states in given)
+            with torch.inference_mode(not is_train):
+                output = encoder(types, indices, lengths[first:last].tolist(), dropout, *extras)
             states.index_copy_(0, places, output.detach())
             if is_train:
                 passes.append((places, output))

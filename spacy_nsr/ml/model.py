@@ -10,7 +10,7 @@ from spacy.util import registry
 from thinc.api import Model, torch2xp, xp2torch
 from thinc.types import Floats2d
 
-from ..settings import check_int, check_number
+from ..settings import check_bool, check_int, check_number
 from .encoder import ENCODER_NAME
 from .modules.heads import FactorHeads
 from .shim import ModuleShim
@@ -34,31 +34,41 @@ HeadsInput = tuple[Floats2d, np.ndarray, np.ndarray]
 def build_skip_chain(
     tok2vec: Model[list[Doc], list[Floats2d]],
     unary_width: int = 128,
-    transition_width: int = 64,
+    transition_width: int | None = 64,
     skip_width: int = 64,
+    boundary_scores: bool = False,
+    hidden_dropout: float = 0.5,
     learn_rate_scale: float = 1.0,
 ) -> Model[list[Doc], list[Floats2d]]:
-    """Factor heads over an encoder. A pair head of width 0 is one table shared by all edges.
+    """Factor heads over an encoder.
 
+    A unary head of width 0 is linear, and such a pair head is one table shared by all edges. With
+    `transition_width=None` transitions score nothing. `boundary_scores` adds a score for the tags
+    that start and end a sentence. Hidden layers drop at `hidden_dropout` times the dropout rate.
     `learn_rate_scale` multiplies the heads' learning rate: a pretrained encoder needs a low one.
 
     Calling the model gives token states. The component then calls the "heads" layer on a few
     windows at a time, since a long Doc's tables would not fit in memory together.
     """
-    check_int("unary_width", unary_width)
-    check_int("transition_width", transition_width, minimum=0)
+    check_int("unary_width", unary_width, minimum=0)
+    if transition_width is not None:
+        check_int("transition_width", transition_width, minimum=0)
     check_int("skip_width", skip_width, minimum=0)
+    check_bool("boundary_scores", boundary_scores)
+    check_number("hidden_dropout", hidden_dropout, maximum=1)
     check_number("learn_rate_scale", learn_rate_scale, zero=False)
-    widths = {
+    sizes = {
         "unary_width": unary_width,
         "transition_width": transition_width,
         "skip_width": skip_width,
+        "boundary_scores": boundary_scores,
+        "hidden_dropout": hidden_dropout,
     }
     heads: Model[HeadsInput, Tables] = Model(
         "nsr_heads",
         heads_forward,
         shims=[ModuleShim(FactorHeads, learn_rate_scale)],
-        attrs={"widths": widths, "dropout_rate": 0.0},
+        attrs={"sizes": sizes, "dropout_rate": 0.0},
     )
     return Model(
         "nsr_skip_chain",
@@ -80,7 +90,7 @@ def init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
     counts_words = any(node.name == ENCODER_NAME for node in encoder.walk())
     encoder.initialize(X=X if counts_words or X is None else X[:_INIT_SAMPLE])
     heads_shim(model).build(
-        **heads.attrs["widths"], state_width=_state_width(encoder, X), n_tags=model.attrs["n_tags"]
+        **heads.attrs["sizes"], state_width=_state_width(encoder, X), n_tags=model.attrs["n_tags"]
     )
 
 
@@ -122,7 +132,9 @@ def heads_forward(model: Model, inputs: HeadsInput, is_train: bool) -> tuple[Tab
         outputs = heads(states, transitions, skips, model.attrs["dropout_rate"] if is_train else 0)
 
     def backprop(d_tables: Tables) -> Floats2d:
-        torch.autograd.backward(outputs, [torch.from_numpy(d).to(device) for d in d_tables])
+        learnt = [k for k, table in enumerate(outputs) if table.requires_grad]
+        gradients = [torch.from_numpy(d_tables[k]).to(device) for k in learnt]
+        torch.autograd.backward([outputs[k] for k in learnt], gradients)
         return cast(Floats2d, torch2xp(cast(torch.Tensor, states.grad)))
 
     return Tables(*(table.detach().cpu().numpy() for table in outputs)), backprop

@@ -1,5 +1,6 @@
 """From tokens to the encoder's inputs, computed once for each distinct word."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -36,15 +37,23 @@ def describe(
     orths, lowers, shapes = attrs[firsts].T
     strings = vocab.strings
     texts = [strings[orth] for orth in orths.tolist()]
+    if encoder.zero_digits:
+        texts = list(map(with_zero_digits, texts))
+        spellings = [(get_string_id(text), get_string_id(text.lower())) for text in texts]
+        orths, lowers = np.array(spellings, dtype=np.uint64).T
     device = encoder.word_keys.device
     types = WordTypes(
         chars=torch.from_numpy(_spell(texts)).to(device),
         words=torch.from_numpy(_word_rows(lowers, encoder.word_keys.cpu().numpy())).to(device),
         shapes=torch.from_numpy((shapes % SHAPE_ROWS).astype(np.int64)).to(device),
-        vectors=_static_vectors(texts, orths, vocab, encoder.vector_width).to(device),
+        vectors=static_vectors(texts, orths, vocab, encoder.vector_width).to(device),
         starts=torch.from_numpy(starts[firsts].astype(np.float32)).to(device),
     )
     return types, torch.from_numpy(tokens).to(device)
+
+
+def with_zero_digits(text: str) -> str:
+    return re.sub(r"\d", "0", text)
 
 
 def _spell(texts: list[str]) -> NDArray[np.int64]:
@@ -61,7 +70,7 @@ def _word_rows(lowers: NDArray[np.uint64], keys: NDArray[np.int64]) -> NDArray[n
     return np.where(after > keys.searchsorted(wanted), after, 0)
 
 
-def _static_vectors(texts: list[str], orths: NDArray, vocab: Vocab, width: int) -> Tensor:
+def static_vectors(texts: list[str], orths: NDArray, vocab: Vocab, width: int) -> Tensor:
     if not width:
         return torch.zeros(len(texts), 0)
     vectors = vocab.vectors

@@ -104,6 +104,7 @@ class SkipChainRecognizer(TrainablePipe):
             "vectors": None,
         }
         self._warned: set[str] = set()
+        self._step_scale = 1.0
         surroundings.make_forks_safe()
 
     @property
@@ -201,7 +202,16 @@ class SkipChainRecognizer(TrainablePipe):
     def finish_update(self, sgd: Optimizer) -> None:
         if self.max_grad_norm:
             clip_gradient_norm(self.model, self.max_grad_norm)
-        self.model.finish_update(sgd)
+        rate = sgd.learn_rate
+        sgd.learn_rate, self._step_scale = rate * self._step_scale, 1.0
+        try:
+            self.model.finish_update(sgd)
+        finally:
+            sgd.learn_rate = rate
+
+    def scale_next_step(self, scale: float) -> None:
+        """Multiply the learning rate of the next step, for callbacks: they have no optimizer."""
+        self._step_scale = scale
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Entity]]:
         """Each Doc's new entities. Neither the Docs nor the model change."""

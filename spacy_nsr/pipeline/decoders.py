@@ -10,7 +10,7 @@ from spacy.util import registry
 from ..crf import gibbs_decode, map_decode
 from ..ml.model import Tables
 from ..segments import Indices
-from ..settings import check_choice, check_int, check_number
+from ..settings import check_bool, check_choice, check_int, check_number
 from .tags import repair
 from .windows import BLOCK_CHOICES, DocGraph, Window
 
@@ -21,19 +21,32 @@ class Decoder:
         raise NotImplementedError
 
 
+def _repaired(tags: Indices, window: Window) -> Indices:
+    tags[window.words] = repair(tags[window.words], window.starts)
+    return tags
+
+
 @dataclass(frozen=True)
 class MapDecoder(Decoder):
     max_sweeps: int
+    masked: bool
 
     def __call__(self, doc: Doc, window: Window, tables: Tables, graph: DocGraph) -> Indices:
-        return map_decode(graph, max_sweeps=self.max_sweeps).labels
+        if self.masked:
+            return map_decode(graph, max_sweeps=self.max_sweeps).labels
+        unmasked = window.graph(tables, masked=False, clamped=True)
+        return _repaired(map_decode(unmasked, max_sweeps=self.max_sweeps).labels, window)
 
 
 @registry.misc("spacy_nsr.MapDecoder.v1")
-def make_map_decoder(max_sweeps: int = 50) -> Decoder:
-    """Message passing, which stops once it has proved its labelling the best."""
+def make_map_decoder(max_sweeps: int = 50, masked: bool = True) -> Decoder:
+    """Message passing, which stops once it has proved its labelling the best.
+
+    `masked` forbids illegal tags. Without it they are repaired afterwards.
+    """
+    check_bool("masked", masked)
     check_int("max_sweeps", max_sweeps)
-    return MapDecoder(max_sweeps)
+    return MapDecoder(max_sweeps, masked)
 
 
 @dataclass(frozen=True)
@@ -58,8 +71,7 @@ class GibbsDecoder(Decoder):
             annealing=self.annealing,
             runs=self.runs,
         ).labels
-        tags[window.words] = repair(tags[window.words], window.starts)
-        return tags
+        return _repaired(tags, window)
 
 
 @registry.misc("spacy_nsr.GibbsDecoder.v1")

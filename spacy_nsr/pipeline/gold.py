@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from spacy.attrs import ENT_IOB
+from spacy.attrs import ENT_IOB, ORTH
 from spacy.tokens import Doc
 from spacy.training import Example
 
@@ -40,7 +40,9 @@ class _Aligned(NamedTuple):
 
 
 def _bounds(doc: Doc) -> Indices:
-    return np.cumsum([0, *(len("".join(token.text.split())) for token in doc)])
+    strings = doc.vocab.strings
+    texts = (strings[orth] for orth in doc.to_array(ORTH).tolist())
+    return np.cumsum([0, *(len("".join(text.split())) for text in texts)])
 
 
 def _align(example: Example) -> _Aligned:

@@ -1,7 +1,6 @@
 """What training minimises."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 import torch
@@ -10,12 +9,13 @@ from spacy.util import registry
 from ..crf import chain_nll, sample_rank_loss
 from ..ml.model import Tables
 from ..segments import Indices
-from ..settings import check_choice, check_int, check_number, refuse
+from ..settings import check_bool, check_choice, check_int, check_number, refuse
 from .windows import BLOCK_CHOICES, DocGraph, Window
 
 
 class Objective:
-    masked: ClassVar[bool]
+    # Growing an entity under the mask takes two changes at once, so a sampler could not move.
+    masked = False
 
     def loss(self, graph: DocGraph, gold: Indices, seed: int) -> torch.Tensor:
         raise NotImplementedError
@@ -40,12 +40,11 @@ class Objective:
 
 @dataclass(frozen=True)
 class SampleRank(Objective):
-    # Growing an entity under the mask takes two changes at once, so the sampler could not move.
-    masked = False
     cycles: int
     margin: float
     pairwise_weight: float
     gold_weight: float
+    average_gold: bool
     chain_weight: float
     blocks: str
 
@@ -53,6 +52,7 @@ class SampleRank(Objective):
         blocks = graph.blocks(self.blocks)
         # The gold term counts every factor at every step of a cycle. Averaged over those steps,
         # it weighs the same against the pairwise term in a Doc of any length.
+        steps = len(gold) + len(blocks) if self.average_gold else 1
         loss = sample_rank_loss(
             graph,
             gold,
@@ -61,7 +61,7 @@ class SampleRank(Objective):
             cycles=self.cycles,
             margin=self.margin,
             pairwise_weight=self.pairwise_weight / self.cycles,
-            gold_weight=self.gold_weight / self.cycles / (len(gold) + len(blocks)),
+            gold_weight=self.gold_weight / self.cycles / steps,
         )
         return (
             loss + self.chain_weight * chain_nll(graph.chain, gold) if self.chain_weight else loss
@@ -74,30 +74,41 @@ def make_sample_rank(
     margin: float = 6.0,
     pairwise_weight: float = 1.0,
     gold_weight: float = 1.0,
+    average_gold: bool = True,
     chain_weight: float = 1.0,
     blocks: str = "all",
 ) -> Objective:
-    """Neural SampleRank. `blocks` names the edges whose two ends are also resampled together."""
+    """Neural SampleRank, plus `chain_weight` times the likelihood loss of the bare chain.
+
+    `blocks` names the edges whose two ends are also resampled together.
+    """
     check_int("cycles", cycles)
     check_number("margin", margin, zero=False)
     check_number("pairwise_weight", pairwise_weight)
     check_number("gold_weight", gold_weight)
     if not pairwise_weight and not gold_weight:
         refuse("gold_weight", gold_weight, "above 0 when 'pairwise_weight' is 0")
+    check_bool("average_gold", average_gold)
     check_number("chain_weight", chain_weight)
     check_choice("blocks", blocks, BLOCK_CHOICES)
-    return SampleRank(cycles, margin, pairwise_weight, gold_weight, chain_weight, blocks)
+    return SampleRank(
+        cycles, margin, pairwise_weight, gold_weight, average_gold, chain_weight, blocks
+    )
 
 
 @dataclass(frozen=True)
 class ChainLikelihood(Objective):
-    masked = True
+    masked: bool
 
     def loss(self, graph: DocGraph, gold: Indices, seed: int) -> torch.Tensor:
         return chain_nll(graph, gold)
 
 
 @registry.misc("spacy_nsr.ChainLikelihood.v1")
-def make_chain_likelihood() -> Objective:
-    """The exact negative log-likelihood, for a model with no skip edges."""
-    return ChainLikelihood()
+def make_chain_likelihood(masked: bool = True) -> Objective:
+    """The exact negative log-likelihood, for a model with no skip edges.
+
+    `masked` forbids illegal tags. Without it, and with no transition scores, this is a softmax.
+    """
+    check_bool("masked", masked)
+    return ChainLikelihood(masked)

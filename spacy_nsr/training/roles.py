@@ -7,6 +7,8 @@ from typing import Any
 from spacy.language import Language
 from thinc.api import Model
 
+from ..ml.frozen import FROZEN_NAME
+
 FACTORY = "nsr_ner"
 
 
@@ -104,8 +106,10 @@ def lacks_weights(pipe: Any) -> bool:
 
 
 def uses_transformer(nlp: Language, roles: Roles) -> bool:
-    pipes = [nlp.get_pipe(name) for name in roles.trained]
-    return any(node.name == "transformer" for pipe in pipes for node in nodes(pipe))
+    """Whether a transformer is to be trained."""
+    layers = [node for name in roles.trained for node in nodes(nlp.get_pipe(name))]
+    frozen = [inner for node in layers if node.name == FROZEN_NAME for inner in node.walk()]
+    return any(node.name == "transformer" and node not in frozen for node in layers)
 
 
 def clear_listeners(pipe: Any) -> None:

@@ -3,7 +3,7 @@ import spacy
 from spacy.tokens import DocBin
 from spacy.training import Example
 
-from spacy_nsr.corpus.examples import make_corpus, make_examples, make_raw_text
+from spacy_nsr.corpus.examples import make_corpus, make_examples, make_raw_text, make_sentences
 from tests.support import SAMPLE, make_doc, sample_docs
 
 
@@ -42,3 +42,15 @@ def test_raw_text_has_the_tokenizers_tokens_and_no_sentences():
     assert not raw.predicted.has_annotation("SENT_START")
     (kept,) = make_examples(nlp, [Example(raw.predicted, doc)], augmenter=make_raw_text(0.0))
     assert len(kept.predicted) == 5
+
+
+def test_sentences_become_examples_but_an_entity_stays_whole():
+    nlp = spacy.blank("en")
+    gold = make_doc(
+        nlp, "in St/B-LOC Ives/I-LOC Go on", sent_starts=[True, False, True, True, False]
+    )
+    examples = make_examples(nlp, [gold], augmenter=make_sentences())
+    assert [(eg.x.text, len(eg.x.ents), len(eg.y.ents)) for eg in examples] == [
+        ("in St Ives ", 0, 1),
+        ("Go on ", 0, 0),
+    ]

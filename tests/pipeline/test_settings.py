@@ -21,7 +21,7 @@ GIBBS = "spacy_nsr.GibbsDecoder.v1"
         ({"decoder": {"@misc": GIBBS, "annealing": 2}}, r"'annealing' is 2.*at most 1"),
         ({"decoder": {"@misc": "spacy_nsr.AllPairs.v1"}}, r"'decoder'.*MapDecoder"),
         ({"model": {"tok2vec": {"width": 7}}}, r"'width' is 7.*even"),
-        ({"model": {"unary_width": 0}}, r"'unary_width' is 0"),
+        ({"model": {"unary_width": -1}}, r"'unary_width' is -1"),
     ],
 )
 def test_a_bad_setting_is_refused_when_the_pipeline_is_built(config, message):

@@ -27,6 +27,8 @@ class WordTypes(NamedTuple):
 
 
 class Encoder(nn.Module):
+    zero_digits = False
+
     def __init__(
         self,
         *,

@@ -12,19 +12,21 @@ _NEW_TAG_HANDICAP = 5.0
 class TableHead(nn.Module):
     """One hidden layer, then a score for each tag or pair of tags. All scores start at zero.
 
-    With no hidden units the head is its bias: one table, shared by all inputs.
+    With no hidden units the scores are linear in the inputs. With no inputs either, the head is
+    its bias: one table, shared by all.
     """
 
     def __init__(self, input_width: int, hidden_width: int, *shape: int) -> None:
         super().__init__()
         self.hidden = nn.Linear(input_width, hidden_width) if hidden_width else None
-        self.weight = nn.Parameter(torch.zeros(*shape, hidden_width)) if hidden_width else None
+        width = hidden_width or input_width
+        self.weight = nn.Parameter(torch.zeros(*shape, width)) if width else None
         self.bias = nn.Parameter(torch.zeros(*shape))
 
     def forward(self, inputs: Tensor, dropout: float) -> Tensor:
-        if self.hidden is None or self.weight is None:
+        if self.weight is None:
             return self.bias.expand(len(inputs), *self.bias.shape)
-        hidden = drop(self.hidden(inputs).relu_(), dropout)
+        hidden = inputs if self.hidden is None else drop(self.hidden(inputs).relu_(), dropout)
         scores = functional.linear(hidden, self.weight.flatten(0, -2), self.bias.flatten())
         return scores.view(len(inputs), *self.bias.shape)
 
@@ -33,11 +35,13 @@ class PairHead(TableHead):
     """Scores an edge from its tokens' states x and y.
 
     The paper's head reads [x; y; x + y; max(x, y)]. The sum is linear in x and y, so a linear
-    layer can express the same functions without it.
+    layer can express the same functions without it. A hidden width of 0 gives one shared table,
+    and None one that stays zero.
     """
 
-    def __init__(self, state_width: int, hidden_width: int, n_tags: int) -> None:
-        super().__init__(3 * state_width, hidden_width, n_tags, n_tags)
+    def __init__(self, state_width: int, hidden_width: int | None, n_tags: int) -> None:
+        super().__init__(3 * state_width if hidden_width else 0, hidden_width or 0, n_tags, n_tags)
+        self.requires_grad_(hidden_width is not None)
 
     def score(self, states: Tensor, edges: Tensor, dropout: float) -> Tensor:
         if self.hidden is None:
@@ -53,10 +57,15 @@ class FactorHeads(nn.Module):
         state_width: int,
         n_tags: int,
         unary_width: int,
-        transition_width: int,
+        transition_width: int | None,
         skip_width: int,
+        boundary_scores: bool,
+        hidden_dropout: float,
     ) -> None:
         super().__init__()
+        self.hidden_dropout = hidden_dropout
+        # For each tag, a score for starting a chain and one for ending it.
+        self.boundaries = nn.Parameter(torch.zeros(n_tags, 2)) if boundary_scores else None
         self.unary = TableHead(state_width, unary_width, n_tags)
         self.transition = PairHead(state_width, transition_width, n_tags)
         self.skip = PairHead(state_width, skip_width, n_tags)
@@ -65,11 +74,16 @@ class FactorHeads(nn.Module):
         self, states: Tensor, transitions: Tensor, skips: Tensor, dropout: float
     ) -> tuple[Tensor, Tensor, Tensor]:
         """States [n, width] and edges [T, 2], [S, 2] -> tables [n, L], [T, L, L], [S, L, L]."""
-        states = drop(states, dropout)
+        states, inner = drop(states, dropout), dropout * self.hidden_dropout
+        unary = self.unary(states, inner)
+        if self.boundaries is not None:
+            # A first token is no transition's second, and a last one none's first.
+            is_boundary = states.new_ones(len(states), 2).scatter_(0, transitions.flip(1), 0.0)
+            unary = unary + is_boundary @ self.boundaries.T
         return (
-            self.unary(states, dropout / 2),
-            self.transition.score(states, transitions, dropout / 2),
-            self.skip.score(states, skips, dropout / 2),
+            unary,
+            self.transition.score(states, transitions, inner),
+            self.skip.score(states, skips, inner),
         )
 
     @torch.no_grad()
@@ -86,4 +100,6 @@ class FactorHeads(nn.Module):
                     scores[old:] = scores[:1]
                     if head is not self.unary:
                         scores[:, old:] = scores[:, :1]
+        if self.boundaries is not None:
+            self.boundaries[old:] = self.boundaries[:1]
         self.unary.bias[old:] -= _NEW_TAG_HANDICAP

@@ -78,6 +78,17 @@ class PackedBiLSTM(nn.Module):
             inputs = states.flatten(0, 1).index_select(0, places)
         return inputs
 
+    @torch.no_grad()
+    def initialize_glorot(self) -> None:
+        """As Ma and Hovy (2016): Glorot's range for each gate, and no bias but 1 for forgetting."""
+        for name, weight in self.layers.named_parameters():
+            for gate, part in enumerate(weight.chunk(4)):
+                if "weight" in name:
+                    nn.init.xavier_uniform_(part)
+                else:
+                    part.fill_("bias_ih" in name and gate == 1)
+        self._pin_gap_weights()
+
     def _pin_gap_weights(self) -> None:
         # They get no gradient, but weight decay would wear them down.
         for name, weight in self.layers.named_parameters():

@@ -1,0 +1,76 @@
+import pickle
+
+import numpy as np
+import pytest
+import spacy
+import torch
+from thinc.api import SGD, Model
+
+from spacy_nsr.ml.modules.heads import FactorHeads
+from spacy_nsr.ml.paper_encoder import build_paper_encoder
+
+SMALL = {"width": 8, "depth": 1, "char_width": 4, "char_filters": 4}
+
+
+@pytest.fixture
+def nlp():
+    nlp = spacy.blank("en")
+    for word, vector in {"cat": [1, 2], "dog": [3, -1]}.items():
+        nlp.vocab.set_vector(word, np.array(vector, "f"))
+    return nlp
+
+
+def test_it_warns_when_there_are_no_vectors():
+    with pytest.warns(UserWarning, match="no word vectors.*--paths.vectors"):
+        build_paper_encoder(**SMALL).initialize(X=[spacy.blank("en")("a")])
+
+
+@pytest.mark.parametrize("zero_digits", [False, True])
+def test_digits_can_be_read_as_zeros(nlp, zero_digits):
+    encoder = build_paper_encoder(**SMALL, zero_digits=zero_digits, tune_words=True)
+    first, second = encoder.initialize(X=[nlp("in 1996")]).predict([nlp("in 1996"), nlp("in 2024")])
+    assert np.allclose(first, second) == zero_digits
+
+
+def test_tuned_words_start_from_their_vectors_and_leave_the_pipelines_alone(nlp):
+    encoder = build_paper_encoder(**SMALL, tune_words=True).initialize(X=[nlp("cat naps")])
+    module, vectors = encoder.shims[0].module, nlp.vocab.vectors.data.copy()
+    rows = {nlp.vocab.strings[k % 2**64]: i + 1 for i, k in enumerate(module.word_keys.tolist())}
+    assert module.words.weight[rows["naps"]].all() and not module.words.weight[rows["cat"]].any()
+    states, backprop = encoder.begin_update([nlp("cat dog")])
+    backprop([np.ones_like(states[0])])
+    encoder.finish_update(SGD(0.1))
+    assert module.words.weight[rows["cat"]].all() and not module.words.weight[0].any()
+    np.testing.assert_array_equal(nlp.vocab.vectors.data, vectors)
+
+
+def test_a_contextual_layer_runs_once_for_each_doc_but_only_in_training(nlp):
+    seen = []
+
+    def forward(model, docs, is_train):
+        assert not is_train
+        seen.extend(doc.text for doc in docs)
+        return [np.full((len(doc), 3), len(doc), "f") for doc in docs], None
+
+    encoder = build_paper_encoder(**SMALL, contextual=Model("lengths", forward))
+    encoder.initialize(X=[nlp("cat")])
+    docs = [nlp("cat naps"), nlp(""), nlp("dog")]
+    seen.clear()
+    uncached = [encoder.predict(docs) for _ in range(2)][1]
+    assert seen == ["cat naps", "dog"] * 2
+    seen.clear()
+    for _ in range(2):
+        encoder.begin_update(docs)
+    for states, expected in zip(encoder.predict(docs), uncached, strict=True):
+        np.testing.assert_array_equal(states, expected)
+    assert seen == ["cat naps", "dog"]
+    assert not pickle.loads(pickle.dumps(encoder.layers[0].attrs["cache"])).states
+
+
+def test_boundary_scores_go_to_the_ends_of_each_chain():
+    widths = {"state_width": 2, "unary_width": 0, "transition_width": 0, "skip_width": 0}
+    heads = FactorHeads(**widths, n_tags=1, boundary_scores=True, hidden_dropout=1.0)
+    heads.boundaries.data[0] = torch.tensor([1.0, 10.0])
+    transitions = torch.tensor([[0, 1], [1, 2], [4, 5]])
+    unary, _, _ = heads(torch.zeros(6, 2), transitions, transitions[:0], 0.0)
+    assert unary.flatten().tolist() == [1, 0, 10, 11, 1, 10]
