@@ -30,10 +30,11 @@ def build_encoder(
     width: int = 256,
     depth: int = 1,
     context: int = 64,
-    char_filters: int = 64,
+    char_filters: int = 128,
     word_width: int = 32,
     max_words: int = 10000,
     word_dropout: float = 0.1,
+    name_dropout: float = 0.2,
     include_static_vectors: bool = True,
 ) -> Model[list[Doc], list[Floats2d]]:
     """A character CNN, word and shape embeddings and any static vectors, under a BiLSTM.
@@ -50,7 +51,9 @@ def build_encoder(
     check_sizes(sizes)
     check_int("context", context, minimum=0)
     check_int("max_words", max_words, minimum=0)
-    check_number("word_dropout", word_dropout, maximum=1)
+    rates = {"word_dropout": word_dropout, "name_dropout": name_dropout}
+    for name, rate in rates.items():
+        check_number(name, rate, maximum=1)
     check_bool("include_static_vectors", include_static_vectors)
     return Model(
         ENCODER_NAME,
@@ -59,7 +62,7 @@ def build_encoder(
         dims={"nO": width},
         shims=[ModuleShim(Encoder)],
         attrs={
-            "sizes": {**sizes, "word_dropout": word_dropout},
+            "sizes": {**sizes, **rates},
             "context": context,
             "max_words": max_words,
             "include_static_vectors": include_static_vectors,

@@ -14,7 +14,7 @@ from thinc.api import xp2torch
 from torch import Tensor
 
 from ..segments import Flags
-from .modules.encoder import CHAR_ROWS, SHAPE_ROWS, Encoder, WordTypes
+from .modules.encoder import CHAR_ROWS, END_MARK, SHAPE_ROWS, START_MARK, Encoder, WordTypes
 
 ATTRS = [ORTH, LOWER, SHAPE]
 _HALF_WORD = 7
@@ -48,6 +48,7 @@ def describe(
         shapes=torch.from_numpy((shapes % SHAPE_ROWS).astype(np.int64)).to(device),
         vectors=static_vectors(texts, orths, vocab, encoder.vector_width).to(device),
         starts=torch.from_numpy(starts[firsts].astype(np.float32)).to(device),
+        capitals=torch.from_numpy(np.array([text[0].isupper() for text in texts])).to(device),
     )
     return types, torch.from_numpy(tokens).to(device)
 
@@ -59,7 +60,7 @@ def with_zero_digits(text: str) -> str:
 def _spell(texts: list[str]) -> NDArray[np.int64]:
     """Characters between start and end marks. A long word loses its middle."""
     n = _HALF_WORD
-    marked = [f"\2{text if len(text) <= 2 * n else text[:n] + text[-n:]}\3" for text in texts]
+    marked = [START_MARK + (t if len(t) <= 2 * n else t[:n] + t[-n:]) + END_MARK for t in texts]
     codes = np.array(marked, dtype=f"U{2 * n + 2}").view(np.uint32).reshape(len(texts), -1)
     return (codes % CHAR_ROWS).astype(np.int64)
 

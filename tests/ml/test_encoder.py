@@ -1,10 +1,14 @@
+import re
+
 import numpy as np
 import pytest
 import spacy
+import torch
 from spacy.vectors import Vectors
 from thinc.api import Adam
 
 from spacy_nsr.ml.encoder import build_encoder, sequence_lengths
+from spacy_nsr.ml.modules.encoder import disguise
 from spacy_nsr.ml.word_types import ATTRS, describe
 from tests.support import TINY_ENCODER
 
@@ -83,3 +87,20 @@ def test_whole_sentences_of_one_doc_are_read_together(context, lengths):
     starts = np.isin(np.arange(315), [0, 3, 7, 12, 14])
     owners = np.repeat([0, 1], [12, 303])
     assert sequence_lengths(starts, owners, context).tolist() == lengths
+
+
+def test_a_disguised_name_keeps_its_shape_and_other_words_stay():
+    nlp = spacy.blank("en")
+    for word in ("cat", "Cat"):
+        nlp.vocab.set_vector(word, np.ones(2, "f"))
+    types = types_of(nlp, initialized(nlp), "cat Cat Dog Elk CAT EMU Z")
+    torch.manual_seed(0)
+    drawn = [disguise(types, word_dropout=0.0, name_dropout=1.0) for _ in range(100)]
+    texts = [["".join(map(chr, row)).strip("\0\2\3") for row in d.chars.tolist()] for d in drawn]
+    assert all(
+        re.fullmatch(r"cat( [CDE][aol][tgk]){3}( [CE][AM][TU]){2} Z", " ".join(t)) for t in texts
+    )
+    assert len({t[1] for t in texts}) > 5
+    assert all(d.words[0] == types.words[0] > 0 and not d.words[1:].any() for d in drawn)
+    kept = sum(d.vectors.any(dim=1) for d in drawn)
+    assert kept[0] == 100 and 35 < kept[1] < 65

@@ -9,11 +9,14 @@ from torch.nn import functional
 
 from .lstm import PackedBiLSTM
 
+START_MARK, END_MARK = "\2", "\3"  # around a word's characters, which are then padded with 0
 CHAR_ROWS = 1021
 SHAPE_ROWS = 509
 _CHAR_WIDTH = 24
 _SHAPE_WIDTH = 16
 _INPUT_SCALE = 0.45  # the standard deviation of each of the LSTM's inputs
+# The shares of a hidden name's letters that change, and of hidden names that lose their vector.
+_SWAPPED_LETTERS, _LOST_VECTORS = 0.3, 0.5
 
 
 class WordTypes(NamedTuple):
@@ -24,6 +27,28 @@ class WordTypes(NamedTuple):
     shapes: Tensor  # [types], rows of the shape table
     vectors: Tensor  # [types, vector_width]
     starts: Tensor  # [types], 1 at the start of a sentence and 0 elsewhere
+    capitals: Tensor  # [types], whether the first letter is a capital
+
+
+def disguise(types: WordTypes, word_dropout: float, name_dropout: float) -> WordTypes:
+    """Make some words look as if training had never seen them, in all their mentions at once.
+
+    A network soon knows its training names by heart, and then has no use for context or skip edges.
+    """
+    chars, shapes = types.chars, types.shapes
+    draws = torch.rand(4, len(chars), device=chars.device)
+    hidden = types.capitals & (draws[0] < name_dropout)
+    # A hidden name takes some letters from another word of its shape, so their case fits.
+    order = (shapes + draws[1] / 2).argsort()
+    donors = torch.empty_like(order).index_copy_(0, order, order.roll(1))
+    swapped = torch.rand(chars.shape, device=chars.device) < _SWAPPED_LETTERS
+    swapped &= (hidden & (shapes[donors] == shapes))[:, None]
+    swapped &= (chars > ord(END_MARK)) & (chars[donors] > ord(END_MARK))
+    return types._replace(
+        chars=torch.where(swapped, chars[donors], chars),
+        words=types.words * ~(hidden | (draws[2] < word_dropout)),
+        vectors=types.vectors * ~(hidden & (draws[3] < _LOST_VECTORS))[:, None],
+    )
 
 
 class Encoder(nn.Module):
@@ -37,11 +62,13 @@ class Encoder(nn.Module):
         char_filters: int,
         word_width: int,
         word_dropout: float,
+        name_dropout: float,
         n_words: int,
         vector_width: int,
     ) -> None:
         super().__init__()
         self.word_dropout = word_dropout
+        self.name_dropout = name_dropout
         self.vector_width = vector_width
         # The sorted hashes of the words that have a row, so that they are saved with it.
         self.word_keys: Tensor
@@ -61,19 +88,16 @@ class Encoder(nn.Module):
         self, types: WordTypes, tokens: Tensor, lengths: Sequence[int], dropout: float
     ) -> Tensor:
         """States [tokens, width]. `tokens` indexes `types`; `lengths` divides it in sequences."""
-        return self.lstm(self._embed(types, dropout), tokens, lengths, dropout)
+        if dropout:
+            types = disguise(types, self.word_dropout, self.name_dropout)
+        return self.lstm(self._embed(types), tokens, lengths, dropout)
 
-    def _embed(self, types: WordTypes, dropout: float) -> Tensor:
+    def _embed(self, types: WordTypes) -> Tensor:
         trigrams = functional.embedding(types.chars.unfold(1, 3, 1), self.chars.weight).flatten(2)
         spelling = self.char_cnn(trigrams).amax(dim=1)
         # A maximum is far from zero on average, which slows learning; centre it.
         spelling = functional.layer_norm(spelling, spelling.shape[1:]) * _INPUT_SCALE
-        words = types.words
         vectors = functional.normalize(types.vectors) * (_INPUT_SCALE * self.vector_width**0.5)
-        if dropout:
-            # Mentions of a word lose it together, as those of a name never seen would.
-            kept = torch.rand(2, len(words), device=words.device) >= self.word_dropout
-            words = words * kept[0]
-            vectors = vectors * kept[1, :, None]
-        features = torch.cat([spelling, self.words(words), self.shapes(types.shapes), vectors], 1)
+        learnt = self.words(types.words), self.shapes(types.shapes)
+        features = torch.cat([spelling, *learnt, vectors], dim=1)
         return features.addr_(types.starts, self.sentence_start)
