@@ -61,7 +61,8 @@ def record(name: str, figures: dict[str, Any]) -> None:
     """Print the figures, and keep them with the commit that they were measured on."""
     git = subprocess.run(["git", "rev-parse", "--short", "HEAD"], capture_output=True, text=True)
     rounded = json.loads(json.dumps(figures), parse_float=lambda text: float(f"{float(text):.5g}"))
-    text = json.dumps({"commit": git.stdout.strip(), **rounded}, indent=1)
+    items = {"commit": git.stdout.strip(), **rounded}.items()
+    text = "{\n" + ",\n".join(f" {json.dumps(k)}: {json.dumps(v)}" for k, v in items) + "\n}"
     print(text)
     RESULTS.mkdir(exist_ok=True)
     (RESULTS / f"{name}.json").write_text(text + "\n")
