@@ -13,8 +13,10 @@ from ..ml.model import Tables
 from ..segments import Flags, Indices, cut, sentence_starts
 from .tags import OUTSIDE, UNKNOWN, continues_entity, legal_masks
 
-# Cells (edges x L x L) in one window's tables: 58,000 edges at 17 tags and 3,100 at 73.
+# Cells (edges x L x L) in one window's tables: 3,100 edges at 73 tags.
 MAX_WINDOW_CELLS = 2**24
+# With few tags, time sets the limit: messages take longer to settle in a larger graph.
+_MAX_WINDOW_EDGES = 2**14
 # Cells in one call of the heads. Small windows share a call, and its tables stay in the cache.
 _MAX_GROUP_CELLS = 2**20
 # Which edges a sampler also resamples as pairs.
@@ -105,7 +107,7 @@ def make_windows(
     starts = (np.diff(breaks, prepend=0) > 0) & can_start
     skips = skips[on_chain[skips].all(axis=1)]
 
-    budget = MAX_WINDOW_CELLS // n_tags**2
+    budget = min(MAX_WINDOW_CELLS // n_tags**2, _MAX_WINDOW_EDGES)
     ranges = [(0, len(words))]
     if len(words) + len(skips) > budget:
         costs = 1 + np.bincount(skips[:, 1], minlength=len(doc))[words]
