@@ -24,8 +24,8 @@ from scipy import optimize, sparse
 
 from spacy_nsr import crf
 from spacy_nsr.crf import FactorGraph, native
-from spacy_nsr.pipeline.confidence import TEMPERATURES
 
+TEMPERATURES = (1.0, 4.0)  # The component's. The kernel's tests import this file without spaCy.
 Job = Callable[[], object]
 
 
