@@ -25,7 +25,7 @@ from scipy import optimize, sparse
 from spacy_nsr import crf
 from spacy_nsr.crf import FactorGraph, native
 
-TEMPERATURES = (1.0, 4.0)  # The component's. The kernel's tests import this file without spaCy.
+TEMPERATURES = (1.0, 4.0)
 Job = Callable[[], object]
 
 

@@ -3,6 +3,7 @@
 import random
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from .entities import Entity, preset_tags, write_entities
 from .gold import count_lost_entities, gold_tags
 from .objectives import ChainLikelihood, Objective
 from .search import Found, search_window
+from .seen_names import SeenNames
 from .skip_edges import SkipEdgeRule, checked_edges, no_edges
 from .tags import UNKNOWN, tag_names
 from .windows import (
@@ -51,8 +53,8 @@ _MAX_BATCH_TOKENS = 16384
 class SkipChainRecognizer(TrainablePipe):
     """Labels all tokens of a Doc together, with a neural skip-chain CRF.
 
-    Settings are plain attributes, so that the config given at load time decides them. `cfg` holds
-    only what training found out, and is saved.
+    Settings are plain attributes, so that the config given at load time decides them. `cfg` and
+    `seen_names` hold only what training found out, and are saved.
     """
 
     def __init__(
@@ -103,6 +105,7 @@ class SkipChainRecognizer(TrainablePipe):
             "calibration": None,
             "vectors": None,
         }
+        self.seen_names = SeenNames()
         self._warned: set[str] = set()
         self._step_scale = 1.0
         surroundings.make_forks_safe()
@@ -160,6 +163,7 @@ class SkipChainRecognizer(TrainablePipe):
         vectors = surroundings.vectors_fingerprint(docs[0].vocab if docs else self.vocab)
         needed = surroundings.uses_vectors(self.model, nlp)
         self.cfg.update(trained=False, calibration=None, vectors=vectors if needed else None)
+        self.seen_names = SeenNames()
         callback = nlp.config["training"].get("before_to_disk") if nlp else None
         if isinstance(callback, dict) and callback.get("@callbacks") == CALIBRATE_CALLBACK:
             self._warned.add("uncalibrated")  # every model that this training saves will be
@@ -195,6 +199,7 @@ class SkipChainRecognizer(TrainablePipe):
         d_docs = xp.split(xp.concatenate(d_states), np.cumsum([len(d) for d in docs])[:-1].tolist())
         backprop_encoder([d.reshape(rows.shape) for d, rows in zip(d_docs, states, strict=True)])
         self.cfg.update(trained=True, calibration=None)
+        self.seen_names.add(entity for example in examples for entity in example.reference.ents)
         if sgd not in (None, False):
             self.finish_update(sgd)
         return losses
@@ -239,9 +244,10 @@ class SkipChainRecognizer(TrainablePipe):
         self, docs: Sequence[Doc], rule: SkipEdgeRule | None = None
     ) -> Iterator[tuple[int, Found]]:
         """For each window, its Doc's position and its entities with their raw evidence."""
+        search = partial(search_window, self.decoder, self.seen_names, self.labels)
         for first, group in self._score_for_prediction(docs, rule or self.skip_edges):
             jobs = [(docs[first + window.doc], window, tables) for window, tables in group]
-            found = map_threads(lambda job: search_window(self.decoder, *job), jobs, self.n_threads)
+            found = map_threads(lambda job: search(*job), jobs, self.n_threads)
             yield from zip((first + window.doc for window, _ in group), found, strict=True)
 
     def _predict(self, docs: list[Doc], rule: SkipEdgeRule) -> list[list[Entity]]:
@@ -325,7 +331,7 @@ class SkipChainRecognizer(TrainablePipe):
             )
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        files = storage.dump(self.cfg, self.model)
+        files = storage.dump(self.cfg, self.seen_names, self.model)
         if "vocab" not in exclude:
             files["vocab"] = self.vocab.to_bytes(exclude=exclude)
         return srsly.msgpack_dumps(files)
@@ -336,13 +342,13 @@ class SkipChainRecognizer(TrainablePipe):
             files = dict(srsly.msgpack_loads(data))
         if "vocab" in files and "vocab" not in exclude:
             self.vocab.from_bytes(files["vocab"], exclude=exclude)
-        self.cfg = storage.load(files.__getitem__, place, self.model)
+        self.cfg, self.seen_names = storage.load(files.__getitem__, place, self.model)
         return self
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
         folder = Path(path)
         folder.mkdir(parents=True, exist_ok=True)
-        for name, data in storage.dump(self.cfg, self.model).items():
+        for name, data in storage.dump(self.cfg, self.seen_names, self.model).items():
             (folder / name).write_bytes(data)
         if "vocab" not in exclude:
             self.vocab.to_disk(folder / "vocab", exclude=exclude)
@@ -351,5 +357,7 @@ class SkipChainRecognizer(TrainablePipe):
         folder = Path(path)
         if "vocab" not in exclude and (folder / "vocab").exists():
             self.vocab.from_disk(folder / "vocab", exclude=exclude)
-        self.cfg = storage.load(lambda name: (folder / name).read_bytes(), str(path), self.model)
+        self.cfg, self.seen_names = storage.load(
+            lambda name: (folder / name).read_bytes(), str(path), self.model
+        )
         return self

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import expit
 from spacy.tokens import Doc, Span
 
-from ..crf import marginals_at
+from ..crf import FactorGraph, marginals_at
 from ..segments import Indices
 from .windows import DocGraph, Window
 
-# SampleRank's scores have no natural scale, and no single temperature calibrates them.
-TEMPERATURES = (1.0, 4.0)
+# Of the second, more cautious marginal: the first is near 1 for most entities, right or wrong.
+WARM_TEMPERATURE = 4.0
 _LEAST_DOUBT = 1e-5
 
 _VALUE, _LABEL = "nsr_confidence", "nsr_label"
@@ -25,10 +25,12 @@ class UncalibratedWarning(UserWarning):
 def span_evidence(
     window: Window, graph: DocGraph, tags: Indices, firsts: Indices, lasts: Indices
 ) -> np.ndarray:
-    """[spans, temperatures]: the log-odds of each span's marginal. Spans index `window.words`."""
-    log_nodes, log_edges = marginals_at(graph, tags, TEMPERATURES)
+    """[spans, 2]: the log-odds of each span's two marginals. Spans index `window.words`."""
+    views = (graph, 1.0), (_with_shared_links(graph), WARM_TEMPERATURE)
+    results = [marginals_at(view, tags, [temperature]) for view, temperature in views]
+    log_nodes, log_edges = map(np.concatenate, zip(*results, strict=True))
     # Along a chain, p(y_a .. y_b) = p(y_a) * product over k of p(y_k, y_k+1) / p(y_k).
-    steps = np.zeros((len(TEMPERATURES), len(window.words)))
+    steps = np.zeros((len(views), len(window.words)))
     steps[:, ~window.starts] = (
         log_edges[:, : graph.n_transitions] - log_nodes[:, window.transitions[:, 0]]
     )
@@ -36,6 +38,14 @@ def span_evidence(
     log_p = log_nodes[:, window.words[firsts]] + totals[:, lasts] - totals[:, firsts]
     p = np.exp(log_p.T).clip(_LEAST_DOUBT, 1 - _LEAST_DOUBT)
     return np.log(p / (1 - p))
+
+
+def _with_shared_links(graph: DocGraph) -> FactorGraph:
+    """Weigh a token's skip edges as one in all. Its repeats are not independent witnesses."""
+    degrees = np.bincount(graph.skip_edges.ravel())[graph.skip_edges]
+    weights = np.ones(len(graph.edges), dtype=np.float32)
+    weights[graph.n_transitions :] = degrees.prod(axis=1) ** -0.5
+    return FactorGraph(graph.unary, graph.edges, graph.pairwise * weights[:, None, None])
 
 
 def to_probability(evidence: np.ndarray, calibration: Sequence[float] | None) -> np.ndarray:

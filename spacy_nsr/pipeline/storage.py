@@ -1,6 +1,7 @@
 """The saved form of the component: named files, on disk or inside one bytestring.
 
 cfg                   JSON: format version, labels, calibration, the vectors' fingerprint
+names.safetensors     hashes of the names that training has shown
 heads.safetensors     the factor heads
 encoder.safetensors   our encoder, if the model has it
 model                 thinc's msgpack: the tree of layers, and any other encoder's weights
@@ -17,6 +18,7 @@ from thinc.api import Model, to_numpy
 from thinc.util import convert_recursive, is_xp_array
 
 from ..ml.shim import ModuleShim
+from .seen_names import SeenNames
 
 FORMAT_VERSION = 1
 
@@ -31,17 +33,20 @@ def _weight_files(model: Model) -> Iterator[tuple[int, str]]:
             names.append(name)
 
 
-def dump(cfg: dict[str, Any], model: Model) -> dict[str, bytes]:
+def dump(cfg: dict[str, Any], names: SeenNames, model: Model) -> dict[str, bytes]:
     # Not srsly's JSON, which rounds floats.
     files = {"cfg": json.dumps({"format": FORMAT_VERSION, **cfg}, indent=2).encode()}
+    files["names.safetensors"] = names.to_bytes()
     tree = convert_recursive(is_xp_array, to_numpy, model.to_dict())
     for position, name in _weight_files(model):
         files[name] = tree["shims"][position].pop()
     return {**files, "model": srsly.msgpack_dumps(tree)}
 
 
-def load(read: Callable[[str], bytes], place: str, model: Model) -> dict[str, Any]:
-    """Fill the model from the files that `read` gives by name, and return the cfg."""
+def load(
+    read: Callable[[str], bytes], place: str, model: Model
+) -> tuple[dict[str, Any], SeenNames]:
+    """Fill the model from the files that `read` gives by name, and return the rest."""
     with reading(f"{place}/cfg"):
         cfg = json.loads(read("cfg"))
         version = int(cfg.pop("format"))
@@ -57,7 +62,8 @@ def load(read: Callable[[str], bytes], place: str, model: Model) -> dict[str, An
     for position, name in _weight_files(model):
         with reading(f"{place}/{name}"):
             nodes[position].shims[0].from_bytes(read(name))
-    return cfg
+    with reading(f"{place}/names.safetensors"):
+        return cfg, SeenNames.from_bytes(read("names.safetensors"))
 
 
 @contextlib.contextmanager

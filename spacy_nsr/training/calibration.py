@@ -43,7 +43,7 @@ def calibrate(nlp: Language, examples: Iterable[Example], name: str) -> None:
 def fit_logistic(evidence: np.ndarray, right: np.ndarray) -> list[float]:
     """The weights and bias of a logistic model in which more evidence never lowers the odds."""
     inputs = np.column_stack([evidence, np.ones(len(right))])
-    # Where the data has few mistakes to learn from, stay near the mean of the raw log-odds.
+    # Where the data has few mistakes to learn from, stay near the mean of the evidence.
     prior = np.append(np.full(evidence.shape[1], 1 / evidence.shape[1]), 0)
 
     def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:

@@ -6,10 +6,12 @@ import pytest
 import spacy
 from scipy.special import expit, softmax
 from spacy.tokens import Doc, DocBin, Span
+from spacy.training import Example
 
-from spacy_nsr.pipeline.confidence import TEMPERATURES
+from spacy_nsr.pipeline.confidence import WARM_TEMPERATURE, _with_shared_links
+from spacy_nsr.pipeline.windows import DocGraph
 from spacy_nsr.training.calibration import fit_logistic
-from tests.support import sample_docs, sample_examples, tiny_nlp, train
+from tests.support import make_doc, sample_docs, sample_examples, tiny_nlp, train
 
 
 def confidences(doc):
@@ -36,8 +38,8 @@ def test_the_evidence_is_the_spans_marginal(trained_nlp, last, n_skip_edges):
         1
     )
     has_span = (tags[:, 1] == pipe.tags.index("B-ORG")) & (tags[:, 2] == pipe.tags.index("E-ORG"))
-    exact = [softmax(scores / t)[has_span].sum() for t in TEMPERATURES]
-    np.testing.assert_allclose(expit(found.evidence[0]), exact, atol=1e-3)
+    exact = [softmax(scores / t)[has_span].sum() for t in (1, WARM_TEMPERATURE)]
+    np.testing.assert_allclose(expit(found.evidence[0, :2]), exact, atol=1e-3)
 
 
 def test_a_clear_mention_raises_the_confidence_of_a_linked_one(trained_nlp):
@@ -47,6 +49,28 @@ def test_a_clear_mention_raises_the_confidence_of_a_linked_one(trained_nlp):
     assert linked[0] > alone[0] + np.log(20)
     alone, linked = (confidences(doc)[0] for doc in trained_nlp.pipe(docs))
     assert linked > alone
+
+
+def test_many_links_weigh_as_one_in_the_second_marginal():
+    edges = np.array([[0, 1], [0, 2], [0, 3], [0, 4], [0, 5], [6, 7]])
+    graph = DocGraph(np.zeros((8, 1)), edges, np.ones((6, 1, 1)), n_transitions=1)
+    assert _with_shared_links(graph).pairwise.ravel().tolist() == [1, 0.5, 0.5, 0.5, 0.5, 1]
+
+
+def test_a_name_counts_as_seen_only_with_its_label(load_trained):
+    nlp = load_trained()
+    pipe = nlp.get_pipe("nsr_ner")
+
+    def is_seen():
+        ((_, found),) = pipe.search([nlp.make_doc("Mr Quill said that the plan was ready .")])
+        return found.evidence[0, 2]
+
+    for tag, expected in (("B-LOC", 0), ("B-PER", 1)):
+        gold = make_doc(nlp, f"QUILL/{tag} spoke")
+        pipe.update([Example(nlp.make_doc(gold.text), gold)])
+        assert is_seen() == expected
+    pipe.from_bytes(pipe.to_bytes())
+    assert is_seen()
 
 
 def test_confidences_survive_saving_and_joining(doc):

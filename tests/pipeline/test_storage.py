@@ -9,7 +9,7 @@ from safetensors.numpy import load_file
 from tests.support import ROOT, sample_docs, tiny_nlp
 
 SAVED = ROOT / "tests" / "saved"
-FILES = ["cfg", "encoder.safetensors", "heads.safetensors", "model"]
+FILES = ["cfg", "encoder.safetensors", "heads.safetensors", "model", "names.safetensors"]
 
 
 def output(nlp, text):
