@@ -72,7 +72,7 @@ def main(name: str, model: Path, test: Path, repeats: int = 5, tuning: bool = Fa
     if tuning:
         figures["instruction_sets"] = kernel.measure_instruction_sets(graphs[::10], repeats)
         figures["parallelism"] = kernel.measure_parallelism(graphs[::10], repeats)
-        figures["highs"] = kernel.measure_against_highs(graphs[::20])
+        figures["highs"] = kernel.measure_against_highs(graphs[::40], time_limit=20)
     record(f"inference-{name}", figures)
 
 

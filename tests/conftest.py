@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+# The models are tiny, and on a busy machine PyTorch's idle threads slow them many times over.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 
 @pytest.fixture(scope="session")
 def corpora():
