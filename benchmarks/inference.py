@@ -27,7 +27,10 @@ def kernel_share_of_training(nlp: Language, gold: list[Doc]) -> float:
     batches = list(minibatch_by_words(examples, config["training"]["batcher"]["size"]))
     optimizer, dropout = nlp.create_optimizer(), config["training"]["dropout"]
     in_kernel: list[float] = []
-    with timing(objectives, "sample_rank_loss", in_kernel):
+    with (
+        timing(objectives, "sample_rank_loss", in_kernel),
+        timing(objectives, "chain_nll", in_kernel),
+    ):
         total = seconds(lambda: [nlp.update(b, sgd=optimizer, drop=dropout) for b in batches])
     return sum(in_kernel) / total
 
