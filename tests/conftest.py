@@ -24,7 +24,7 @@ def trained_nlp():
     from tests.support import sample_examples, tiny_nlp, train
 
     nlp = tiny_nlp()
-    train(nlp, sample_examples("train", nlp), epochs=8)
+    train(nlp, sample_examples("train", nlp), epochs=12)
     calibrate(nlp, sample_examples("dev", nlp), "nsr_ner")
     return nlp
 

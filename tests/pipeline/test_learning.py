@@ -32,7 +32,7 @@ def ambiguous_recall(nlp):
 
 def test_skip_edges_settle_mentions_that_a_chain_of_the_same_size_cannot(trained_nlp):
     chain = tiny_nlp(**CHAIN)
-    train(chain, sample_examples("train", chain), epochs=8)
+    train(chain, sample_examples("train", chain), epochs=12)
     assert chain.evaluate(sample_examples("test", chain))["ents_f"] > 0.6
     assert ambiguous_recall(chain) < 0.5
     assert ambiguous_recall(trained_nlp) > 0.85
@@ -76,7 +76,7 @@ def test_training_works_through_windows(monkeypatch):
     monkeypatch.setattr(windows, "MAX_WINDOW_CELLS", 30 * 13**2)
     monkeypatch.setattr(windows, "_MAX_GROUP_CELLS", 70 * 13**2)
     nlp = tiny_nlp()
-    train(nlp, sample_examples("train", nlp), epochs=5)
+    train(nlp, sample_examples("train", nlp), epochs=12)
     assert nlp.evaluate(sample_examples("dev", nlp))["ents_f"] > 0.6
 
 
