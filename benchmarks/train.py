@@ -20,7 +20,7 @@ from spacy.schemas import ConfigSchemaTraining
 from spacy.training import loop
 from spacy.training.initialize import init_nlp
 from spacy.util import load_config_from_str, registry, resolve_dot_names
-from thinc.api import Config
+from thinc.api import Config, NumpyOps, set_current_ops
 
 from spacy_nsr.config import load_config
 
@@ -75,6 +75,8 @@ def learn(nlp: Language) -> Iterator[dict[str, float]]:
 
 def train_system(system: str, output: Path, overrides: dict[str, Any]) -> None:
     if system.startswith("ner-"):
+        # thinc's BLIS is far slower than NumPy's BLAS where it does not know the processor.
+        set_current_ops(NumpyOps(use_blis=False))
         config = peer_config(system.removeprefix("ner-"), overrides)
     else:
         config = load_config(system, overrides)
