@@ -101,14 +101,14 @@ Indices to_array(const std::vector<int>& values) {
 
 py::tuple sample_rank(const Kernels& kernels, const Input& input, const Indices& gold,
                       const Indices& blocks, uint64_t seed, int cycles, double margin,
-                      double pairwise_weight, double gold_weight, bool traced) {
+                      double pairwise_weight, double gold_weight, int trace_every) {
   const int64_t* gold_labels = input.labelling(gold, "gold");
   const int block_count = count_pairs(blocks, "blocks");
   Output gradient(input.arrays);
   Trace trace;
   const double loss = run_without_gil(input, [&](const Graph& graph) {
     const Sampling sampling{graph.read_pairs(blocks.data(), block_count, "blocks"), seed, cycles,
-                            traced ? &trace : nullptr};
+                            &trace, trace_every};
     return kernels.sample_rank(graph, graph.read_labels(gold_labels, kUnknown, "gold"), sampling,
                                {margin, pairwise_weight, gold_weight}, gradient.zeroed());
   });
@@ -117,13 +117,13 @@ py::tuple sample_rank(const Kernels& kernels, const Input& input, const Indices&
 
 py::tuple gibbs_decode(const Kernels& kernels, const Input& input, const Indices& blocks,
                        uint64_t seed, int cycles, double temperature, double annealing, int runs,
-                       bool traced) {
+                       int trace_every) {
   const int block_count = count_pairs(blocks, "blocks");
   Labels labels;
   Trace trace;
   const double score = run_without_gil(input, [&](const Graph& graph) {
     const Sampling sampling{graph.read_pairs(blocks.data(), block_count, "blocks"), seed, cycles,
-                            traced ? &trace : nullptr};
+                            &trace, trace_every};
     labels = kernels.gibbs_decode(graph, sampling, {temperature, annealing, runs});
     return graph.score(labels);
   });
@@ -173,6 +173,69 @@ py::tuple chain_nll(const Kernels& kernels, const Input& input, const Indices& g
   return py::make_tuple(loss, gradient.unary, gradient.pairwise);
 }
 
+Scores multiply(const Kernels& kernels, const Scores& inputs, const Scores& weights) {
+  require_shape(weights.ndim() == 2 && weights.size() <= kMostItems, "weights", weights,
+                "[outputs, width]");
+  const Matrix matrix{weights.data(), int(weights.shape(0)), int(weights.shape(1))};
+  require_shape(
+      inputs.ndim() == 2 && inputs.shape(1) == matrix.columns && inputs.size() <= kMostItems,
+      "inputs", inputs, "[rows, width]");
+  std::vector<const float*> rows(inputs.shape(0));
+  for (size_t r = 0; r < rows.size(); ++r) rows[r] = inputs.data() + r * matrix.columns;
+  Scores product({inputs.shape(0), weights.shape(0)});
+  kernels.multiply(rows.data(), static_cast<int>(rows.size()), matrix, product.mutable_data());
+  return product;
+}
+
+Recurrence read_recurrence(const Scores& weights, const Indices& lengths, bool reverse,
+                           py::ssize_t tokens) {
+  require_shape(weights.ndim() == 2 && weights.shape(0) == 4 * weights.shape(1) &&
+                    weights.size() > 0 && weights.size() <= kMostItems,
+                "weights", weights, "[4 width, width]");
+  const std::vector<int64_t> sizes(lengths.data(), lengths.data() + lengths.size());
+  const auto fits = [&](int64_t size) { return 0 <= size && size <= tokens; };
+  if (!std::all_of(sizes.begin(), sizes.end(), fits) ||
+      std::accumulate(sizes.begin(), sizes.end(), int64_t{0}) != tokens) {
+    throw std::invalid_argument("lengths must add up to the number of tokens.");
+  }
+  return {weights.data(), static_cast<int>(weights.shape(1)), sizes, reverse};
+}
+
+py::tuple lstm_forward(const Kernels& kernels, const Scores& weights, const Indices& lengths,
+                       bool reverse, const Scores& inputs, const Indices& items, bool remember) {
+  const py::ssize_t tokens = items.size();
+  const Recurrence lstm = read_recurrence(weights, lengths, reverse, tokens);
+  const py::ssize_t width = lstm.width;
+  require_shape(inputs.ndim() == 2 && inputs.shape(1) == 4 * width, "inputs", inputs,
+                "[rows, 4 width]");
+  const auto is_row = [&](int64_t item) { return 0 <= item && item < inputs.shape(0); };
+  if (!std::all_of(items.data(), items.data() + tokens, is_row)) {
+    throw std::invalid_argument("items must be rows of inputs.");
+  }
+  Scores states({tokens, width}), memory({remember ? tokens : 0, 6 * width});
+  {
+    const py::gil_scoped_release release;
+    kernels.lstm_forward(lstm, inputs.data(), items.data(), states.mutable_data(),
+                         remember ? memory.mutable_data() : nullptr);
+  }
+  return py::make_tuple(states, memory);
+}
+
+Scores lstm_backward(const Kernels& kernels, const Scores& weights, const Indices& lengths,
+                     bool reverse, const Scores& memory, const Scores& d_states) {
+  const py::ssize_t tokens = memory.shape(0);
+  const Recurrence lstm = read_recurrence(weights, lengths, reverse, tokens);
+  const py::ssize_t width = lstm.width;
+  require_shape(memory.size() == tokens * 6 * width, "memory", memory, "[tokens, 6 width]");
+  require_shape(d_states.size() == tokens * width, "d_states", d_states, "[tokens, width]");
+  Scores d_gates({tokens, 4 * width});
+  {
+    const py::gil_scoped_release release;
+    kernels.lstm_backward(lstm, memory.data(), d_states.data(), d_gates.mutable_data());
+  }
+  return d_gates;
+}
+
 // The instruction sets that both the processor and the operating system support, fastest last.
 py::dict supported_kernels() {
   py::dict kernels;
@@ -204,6 +267,9 @@ PYBIND11_MODULE(_kernel, module) {
       .def("map_decode", map_decode)
       .def("marginals", marginals)
       .def("marginals_at", marginals_at)
-      .def("chain_nll", chain_nll);
+      .def("chain_nll", chain_nll)
+      .def("multiply", multiply)
+      .def("lstm_forward", lstm_forward)
+      .def("lstm_backward", lstm_backward);
   module.attr("supported") = supported_kernels();
 }

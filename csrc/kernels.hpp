@@ -13,6 +13,7 @@
 #include <numeric>
 #include <optional>
 #include <stdexcept>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -33,7 +34,7 @@
 
 namespace nsr {
 
-// The states of a sampler, for the tests to replay. Each row holds the two variables resampled
+// The states of a sampler, for tests and plots. Each row holds the two variables resampled
 // (-1 for none; both at the start of a run) and then the whole labelling.
 using Trace = std::vector<int>;
 
@@ -41,7 +42,8 @@ struct Sampling {
   std::vector<Pair> blocks;
   uint64_t seed;
   int cycles;
-  Trace* trace;  // may be null
+  Trace* trace;
+  int trace_every;  // steps; 0 for no trace
 };
 
 struct Annealing {
@@ -76,6 +78,19 @@ struct MapResult {
   bool optimal;
 };
 
+struct Matrix {
+  const float* values;
+  int rows, columns;
+};
+
+// One direction of an LSTM layer, and the sequences that it reads.
+struct Recurrence {
+  const float* weights;  // [4 width, width], from the last state to the gates
+  int width;
+  std::vector<int64_t> lengths;
+  bool reverse;
+};
+
 struct Kernels {
   double (*sample_rank)(const Graph&, const Labels& gold, const Sampling&, const RankingTerms&,
                         Tables gradient);
@@ -85,6 +100,11 @@ struct Kernels {
   void (*marginals_at)(const Graph&, const Labels&, const std::vector<double>& temperatures,
                        Convergence, FactorValues log_probabilities);
   double (*chain_nll)(const Graph&, const Labels& gold, Tables gradient);
+  void (*multiply)(const float* const* inputs, int count, const Matrix&, float* product);
+  void (*lstm_forward)(const Recurrence&, const float* inputs, const int64_t* items, float* states,
+                       float* memory);
+  void (*lstm_backward)(const Recurrence&, const float* memory, const float* d_states,
+                        float* d_gates);
 };
 
 namespace portable {

@@ -24,6 +24,7 @@ class Sampler {
       : graph_(graph),
         shape_(graph.labels()),
         trace_(sampling.trace),
+        trace_every_(sampling.trace_every),
         random_(sampling.seed),
         state_(graph),
         first_(shape_.width),
@@ -52,7 +53,7 @@ class Sampler {
       } while (!is_allowed_at(variable, labels));
     }
     state_.reset(std::move(labels));
-    if (trace_) record({-1, -1});
+    if (trace_every_) record({-1, -1});
   }
 
   // Resamples every variable and block once, in random order, at inverse temperature beta, which
@@ -77,7 +78,7 @@ class Sampler {
         }
       }
       observer.stepped();
-      if (trace_) record(step.variables);
+      if (trace_every_ && ++traced_steps_ % trace_every_ == 0) record(step.variables);
     }
   }
 
@@ -210,6 +211,8 @@ class Sampler {
   const Graph& graph_;
   const RowShape shape_;
   Trace* const trace_;
+  const int trace_every_;
+  int64_t traced_steps_ = 0;
   Random random_;
   State state_;
   std::vector<float> zeros_;  // the table of a block that is no edge

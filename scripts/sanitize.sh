@@ -11,7 +11,9 @@ mkdir "$work/spacy_nsr" "$work/tests" "$work/benchmarks"
 cp benchmarks/kernel.py "$work/benchmarks"
 cp -r csrc setup.py pyproject.toml README.md "$work"
 cp -r spacy_nsr/__init__.py spacy_nsr/crf "$work/spacy_nsr"
-cp -r tests/crf "$work/tests"
+mkdir "$work/spacy_nsr/ml"
+cp -r spacy_nsr/ml/__init__.py spacy_nsr/ml/modules "$work/spacy_nsr/ml"
+cp -r tests/crf tests/ml/test_lstm.py "$work/tests"
 cd "$work"
 rm -f spacy_nsr/crf/*.so
 
@@ -26,4 +28,4 @@ CC=gcc CXX=g++ SPACY_NSR_BUILD_FLAGS="$flags" "$python" setup.py --quiet build_e
 # exceptions it intercepts. Python never frees some memory, so leaks are not reported.
 LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
     ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 \
-    "$python" -m pytest tests/crf --capture=sys "$@"
+    "$python" -m pytest tests --capture=sys "$@"

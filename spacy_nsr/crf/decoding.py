@@ -70,6 +70,6 @@ def gibbs_decode(
         settings.temperature(temperature),
         settings.number("annealing", annealing, 1e-6, 1.0),
         settings.count("runs", runs, 1),
-        False,
+        0,  # no trace
     )
     return Decoding(labels, score)

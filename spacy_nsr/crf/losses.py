@@ -44,7 +44,7 @@ def sample_rank_loss(
         settings.number("margin", margin, 0),
         settings.number("pairwise_weight", pairwise_weight, 0),
         settings.number("gold_weight", gold_weight, 0),
-        False,
+        0,  # no trace
     )
     return _KernelLoss.apply(graph.unary, graph.pairwise, loss, gradients)
 

@@ -1,55 +1,67 @@
-import numpy as np
 import pytest
 import torch
 
-from spacy_nsr.ml.modules.lstm import PackedBiLSTM, pack
+from spacy_nsr.crf import native
+from spacy_nsr.ml.modules.lstm import BiLSTM, run_on_cpu, run_packed
+
+LENGTHS = [[1], [5, 1, 40, 2, 7, 7, 31], [3] * 30, [5, 1, 9, 2, 7, 7] * 10]
 
 
-def together(module, inputs, lengths):
-    return module(inputs, torch.arange(len(inputs)), lengths, 0.0)
+@pytest.fixture(params=native.instruction_sets())
+def each_instruction_set(request, monkeypatch):
+    monkeypatch.setenv(native.SIMD_VARIABLE, request.param)
 
 
-def one_at_a_time(module, inputs, lengths):
-    for layer in module.layers:
-        padded = torch.nn.functional.pad(inputs, (0, 1))
-        inputs = torch.cat([layer(part)[0] for part in padded.split(lengths)])
-    return inputs
+def one_at_a_time(layer, table, items, lengths):
+    return torch.cat([layer(part)[0] for part in table[items].split(lengths)])
 
 
-@pytest.mark.parametrize("depth", [1, 2])
-@pytest.mark.parametrize("lengths", [[1], [5, 1, 40, 2, 7, 7, 31], [3] * 30])
-def test_states_and_gradients_are_those_of_each_sequence_alone(depth, lengths):
+def assert_like_pytorch(run, width, lengths):
     torch.manual_seed(0)
-    module = PackedBiLSTM(6, 5, depth)
-    inputs = torch.randn(sum(lengths), 6, requires_grad=True)
-    weights = torch.randn(sum(lengths), 10)
+    layer = torch.nn.LSTM(6, width, bidirectional=True)
+    table = (3 * torch.randn(9, 6)).requires_grad_()
+    items = torch.randint(len(table), (sum(lengths),))
+    weights = torch.randn(sum(lengths), 2 * width)
     results = []
-    for states in (together(module, inputs, lengths), one_at_a_time(module, inputs, lengths)):
-        gradients = torch.autograd.grad((states * weights).sum(), [inputs, *module.parameters()])
+    for function in (run, one_at_a_time):
+        states = function(layer, table, items, lengths)
+        gradients = torch.autograd.grad((states * weights).sum(), [table, *layer.parameters()])
         results.append([states, *gradients])
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+    with torch.inference_mode():
+        torch.testing.assert_close(run(layer, table, items, lengths), results[1][0])
 
 
-@pytest.mark.parametrize("depth", [1, 2])
-@pytest.mark.parametrize("lengths", [[1] * 20, [5, 1, 9, 2, 7, 7] * 10, [40, 3], [6]])
-@torch.no_grad()
-def test_prediction_gives_pytorchs_states_for_many_sequences_or_few(depth, lengths):
-    torch.manual_seed(0)
-    module, table = PackedBiLSTM(6, 5, depth), 3 * torch.randn(9, 6)
-    items = torch.randint(len(table), (sum(lengths),))
-    expected = one_at_a_time(module, table[items], lengths)
-    torch.testing.assert_close(module(table, items, lengths, 0.0), expected)
+@pytest.mark.parametrize("width", [1, 5, 32, 37])
+@pytest.mark.parametrize("lengths", LENGTHS)
+def test_the_kernel_gives_pytorchs_states_and_gradients(each_instruction_set, width, lengths):
+    assert_like_pytorch(run_on_cpu, width, lengths)
 
 
-def test_weight_decay_does_not_open_the_gaps():
-    module, inputs = PackedBiLSTM(4, 3, 1), torch.randn(6, 4)
-    module.layers[0].weight_ih_l0.data[:, -1] = 0
-    packed = together(module, inputs, [3, 3])
-    torch.testing.assert_close(packed, one_at_a_time(module, inputs, [3, 3]))
+@pytest.mark.parametrize("lengths", LENGTHS)
+def test_the_path_for_gpus_gives_them_too(lengths):
+    assert_like_pytorch(run_packed, 5, lengths)
 
 
-def test_packing_wastes_little():
-    lengths = np.random.default_rng(0).integers(1, 50, size=200).tolist()
-    places, steps, rows = pack(lengths)
-    assert len(set(places.tolist())) == sum(lengths)
-    assert steps * rows < 1.1 * sum(lengths)
+def test_each_layer_reads_the_one_below():
+    module, table, items = BiLSTM(6, 5, 2), torch.randn(3, 6), torch.tensor([2, 0, 0, 1, 2])
+    below = one_at_a_time(module.layers[0], table, items, [2, 3])
+    expected = one_at_a_time(module.layers[1], below, torch.arange(5), [2, 3])
+    torch.testing.assert_close(module(table, items, [2, 3], 0.0), expected)
+
+
+def test_huge_inputs_saturate_and_a_nan_is_not_hidden(each_instruction_set):
+    layer, items = torch.nn.LSTM(1, 3, bidirectional=True), torch.arange(3)
+    table = torch.tensor([[1e6], [-1e6], [torch.nan]])
+    expected = one_at_a_time(layer, table, items, [2, 1])
+    torch.testing.assert_close(run_on_cpu(layer, table, items, [2, 1]), expected, equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    ("items", "lengths", "message"),
+    [([0, 1], [3], "lengths"), ([0, 1], [3, -1], "lengths"), ([0, 2], [2], "items")],
+)
+def test_the_kernel_stays_inside_its_arrays(items, lengths, message):
+    layer = torch.nn.LSTM(1, 3, bidirectional=True)
+    with pytest.raises(ValueError, match=message):
+        run_on_cpu(layer, torch.zeros(2, 1), torch.tensor(items), lengths)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .lstm import PackedBiLSTM
+from .lstm import BiLSTM
 
 START_MARK, END_MARK = "\2", "\3"  # around a word's characters, which are then padded with 0
 CHAR_ROWS = 1021
@@ -82,7 +82,7 @@ class Encoder(nn.Module):
         # The features enter as they are: a narrower projection first costs over a point of F1.
         input_width = char_filters + word_width + _SHAPE_WIDTH + vector_width
         self.sentence_start = nn.Parameter(_INPUT_SCALE * torch.randn(input_width))
-        self.lstm = PackedBiLSTM(input_width, width // 2, depth)
+        self.lstm = BiLSTM(input_width, width // 2, depth)
 
     def forward(
         self, types: WordTypes, tokens: Tensor, lengths: Sequence[int], dropout: float

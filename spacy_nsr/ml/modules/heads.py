@@ -44,8 +44,8 @@ class PairHead(TableHead):
         self.requires_grad_(hidden_width is not None)
 
     def score(self, states: Tensor, edges: Tensor, dropout: float) -> Tensor:
-        if self.hidden is None:
-            return self(edges, dropout)
+        if self.hidden is None or not (len(edges) or torch.is_grad_enabled()):
+            return self.bias.expand(len(edges), -1, -1)
         x, y = states.index_select(0, edges[:, 0]), states.index_select(0, edges[:, 1])
         return self(torch.cat([x, y, x + (y - x).relu_()], dim=1), dropout)
 

@@ -1,82 +1,42 @@
-"""A BiLSTM over many sequences of different lengths, with almost no padding."""
+"""A BiLSTM over many sequences of different lengths, with no padding."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.rnn import PackedSequence, pack_sequence
 
+from ...crf.native import kernels
 from .dropout import drop
-from .lstm_steps import run_by_steps
 
-_GATE_SHUT = -1e4
-_MIN_ROW_LENGTH = 32
-# With fewer tokens to a step, Python's overhead outweighs what `run_by_steps` saves.
-_MIN_ROWS_BY_STEPS = 16
+# Up to this many inputs, the cost of calling PyTorch and its BLAS outweighs their speed.
+_FEW_ROWS = 32
 
 
-def pack(lengths: Sequence[int]) -> tuple[NDArray[np.int64], int, int]:
-    """Lay sequences end to end in the rows of a grid, with a gap between neighbours.
-
-    Returns each item's index in the flattened [steps, rows] grid, then steps and rows.
-    """
-    steps = max(max(lengths), min(_MIN_ROW_LENGTH, sum(lengths) + len(lengths) - 1))
-    waiting = sorted(range(len(lengths)), key=lengths.__getitem__)
-    sizes = [lengths[k] for k in waiting]
-    row_of, step_of = np.empty((2, len(lengths)), dtype=np.int64)
-    rows = 0
-    while waiting:
-        used = 0
-        while fitting := bisect_right(sizes, steps - used):
-            k = waiting.pop(fitting - 1)
-            row_of[k], step_of[k] = rows, used
-            used += sizes.pop(fitting - 1) + 1
-        rows += 1
-    firsts = np.cumsum(lengths) - lengths
-    item_steps = np.arange(sum(lengths)) + np.repeat(step_of - firsts, lengths)
-    return item_steps * rows + np.repeat(row_of, lengths), steps, rows
-
-
-class PackedBiLSTM(nn.Module):
-    """Gives each sequence the states that it would get alone.
-
-    PyTorch's fused CPU kernel takes only rectangles, and padding sentences to one would triple
-    the work. Here sequences share rows. One more input channel, set in the gaps, shuts every gate
-    and so clears the state in both directions.
-    """
+class BiLSTM(nn.Module):
+    """Gives each sequence the states that it would get alone."""
 
     def __init__(self, input_width: int, hidden_width: int, depth: int) -> None:
         super().__init__()
         widths = [input_width] + [2 * hidden_width] * (depth - 1)
         self.layers = nn.ModuleList(
-            nn.LSTM(width + 1, hidden_width, bidirectional=True) for width in widths
+            nn.LSTM(width, hidden_width, bidirectional=True) for width in widths
         )
-        self._pin_gap_weights()
 
     def forward(
         self, table: Tensor, items: Tensor, lengths: Sequence[int], dropout: float
     ) -> Tensor:
         """States [sum(lengths), 2 * hidden_width] for the inputs `table[items]`."""
-        if torch.is_grad_enabled():
-            self._pin_gap_weights()
-        elif table.is_cpu and not dropout and len(items) >= _MIN_ROWS_BY_STEPS * max(lengths):
-            for layer in self.layers:
-                table = run_by_steps(layer, table, items, lengths)
-                items = torch.arange(len(table))
-            return table
-        inputs = table.index_select(0, items)
-        indices, steps, rows = pack(lengths)
-        places = torch.from_numpy(indices).to(inputs.device)
+        run = run_on_cpu if table.is_cpu else run_packed
+        tokens = torch.arange(len(items), device=table.device)
         for layer in self.layers:
-            grid = inputs.new_zeros(steps * rows, inputs.shape[1] + 1)
-            grid[:, -1] = 1
-            inputs = functional.pad(drop(inputs, dropout), (0, 1))
-            states, _ = layer(grid.index_copy_(0, places, inputs).view(steps, rows, -1))
-            inputs = states.flatten(0, 1).index_select(0, places)
-        return inputs
+            if dropout:
+                table, items = drop(table.index_select(0, items), dropout), tokens
+            table, items = run(layer, table, items, lengths), tokens
+        return table
 
     @torch.no_grad()
     def initialize_glorot(self) -> None:
@@ -87,10 +47,57 @@ class PackedBiLSTM(nn.Module):
                     nn.init.xavier_uniform_(part)
                 else:
                     part.fill_("bias_ih" in name and gate == 1)
-        self._pin_gap_weights()
 
-    def _pin_gap_weights(self) -> None:
-        # They get no gradient, but weight decay would wear them down.
-        for name, weight in self.layers.named_parameters():
-            if "weight_ih" in name:
-                weight.data[:, -1] = _GATE_SHUT
+
+def run_packed(layer: Any, table: Tensor, items: Tensor, lengths: Sequence[int]) -> Tensor:
+    """PyTorch's own way, which is fast on a GPU."""
+    steps = pack_sequence(list(torch.arange(len(items)).split(list(lengths))), enforce_sorted=False)
+    order = steps.data.to(table.device)
+    states, _ = layer(PackedSequence(table[items[order]], steps.batch_sizes))
+    return states.data[order.argsort()]
+
+
+def run_on_cpu(layer: Any, table: Tensor, items: Tensor, lengths: Sequence[int]) -> Tensor:
+    """Most of the arithmetic projects inputs into the gates. Do that once for each distinct input.
+
+    PyTorch's fused kernel would do it for each token, and for padding too.
+    """
+    sizes, directions = np.asarray(lengths, dtype=np.int64), []
+    if len(table) <= _FEW_ROWS and not torch.is_grad_enabled():
+        return torch.from_numpy(_predict_few(layer, table.numpy(), items.numpy(), sizes))
+    for reverse, (w_input, w_state, b_input, b_state) in enumerate(layer.all_weights):
+        inputs = functional.linear(table, w_input, b_input + b_state)
+        directions.append(_Recurrence.apply(inputs, w_state, items, sizes, bool(reverse)))
+    return torch.cat(directions, dim=1)
+
+
+def _predict_few(layer: Any, table: np.ndarray, items: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    native, directions = kernels(), []
+    for reverse, weights in enumerate(layer.all_weights):
+        w_input, w_state, b_input, b_state = (weight.data.numpy() for weight in weights)
+        inputs = native.multiply(table, w_input) + (b_input + b_state)
+        states, _ = native.lstm_forward(w_state, sizes, bool(reverse), inputs, items, False)
+        directions.append(states)
+    return np.concatenate(directions, axis=1)
+
+
+class _Recurrence(torch.autograd.Function):
+    """The steps of one direction, in csrc/lstm.hpp."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, inputs: Tensor, weights: Tensor, items: Tensor, sizes: np.ndarray, reverse: bool
+    ) -> Tensor:
+        ctx.lstm = weights.detach().numpy(), sizes, reverse
+        ctx.items, ctx.input_shape = items, inputs.shape
+        states, ctx.memory = kernels().lstm_forward(
+            *ctx.lstm, inputs.detach().numpy(), items.numpy(), inputs.requires_grad
+        )
+        return torch.from_numpy(states)
+
+    @staticmethod
+    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:
+        d_gates = torch.from_numpy(kernels().lstm_backward(*ctx.lstm, ctx.memory, d_states.numpy()))
+        last_states = torch.from_numpy(ctx.memory[:, -d_states.shape[1] :])
+        d_inputs = d_gates.new_zeros(ctx.input_shape).index_add_(0, ctx.items, d_gates)
+        return d_inputs, d_gates.T @ last_states, None, None, None

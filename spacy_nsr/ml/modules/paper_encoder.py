@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .encoder import CHAR_ROWS, WordTypes
-from .lstm import PackedBiLSTM
+from .lstm import BiLSTM
 
 # Words with no vector start in about the range of GloVe's values.
 _NEW_WORD_RANGE = math.sqrt(0.06)
@@ -41,7 +41,7 @@ class PaperEncoder(nn.Module):
         bound = math.sqrt(3 / char_width)
         nn.init.uniform_(self.chars.weight[1:], -bound, bound)
         self.char_cnn = nn.Linear(3 * char_width, char_filters)
-        self.lstm = PackedBiLSTM(char_filters + word_width + contextual_width, width // 2, depth)
+        self.lstm = BiLSTM(char_filters + word_width + contextual_width, width // 2, depth)
         self.lstm.initialize_glorot()
 
     @torch.no_grad()
