@@ -29,14 +29,20 @@ def sentence_starts(doc: Doc) -> Flags:
 def _guess_starts(doc: Doc) -> Flags:
     orths, is_punct, is_space = doc.to_array([ORTH, IS_PUNCT, IS_SPACE]).T
     ends = _FULL_STOPS.take(_FULL_STOPS.searchsorted(orths), mode="clip") == orths
-    for i in np.flatnonzero(is_space).tolist():
+    for i in is_space.nonzero()[0].tolist():
         ends[i] = doc[i].text.count("\n") > 1
     # Closing quotes and brackets stay with the sentence that they follow.
-    words = np.flatnonzero((is_punct == 0) & (is_space == 0))
-    ends_so_far = np.cumsum(ends)[words]
+    words = ((is_punct | is_space) == 0).nonzero()[0]
     starts = np.zeros(len(doc), dtype=bool)
-    starts[words[1:]] = ends_so_far[1:] > ends_so_far[:-1]
+    starts[words[1:]] = changes(ends.cumsum()[words])[1:]
     return starts
+
+
+def changes(values: np.ndarray) -> Flags:
+    """Flag the first value, and each that differs from the one before."""
+    flags = np.ones(len(values), dtype=bool)
+    flags[1:] = values[1:] != values[:-1]
+    return flags
 
 
 def cut(costs: Indices, budget: int, *choices: Flags) -> list[tuple[int, int]]:
@@ -45,6 +51,8 @@ def cut(costs: Indices, budget: int, *choices: Flags) -> list[tuple[int, int]]:
     A range starts at an item flagged in the first of `choices` that has one in reach, or failing
     those, anywhere. An item that is over the budget by itself gets a range of its own.
     """
+    if costs.sum() <= budget:
+        return [(0, len(costs))] if len(costs) else []
     totals = np.concatenate([[0], np.cumsum(costs)])
     ranges, start = [], 0
     while (remaining := totals[-1] - totals[start]) > budget and start + 1 < len(costs):
@@ -55,4 +63,4 @@ def cut(costs: Indices, budget: int, *choices: Flags) -> list[tuple[int, int]]:
         end = int(ends[np.abs(totals[ends] - ideal).argmin()])
         ranges.append((start, end))
         start = end
-    return [*ranges, (start, len(costs))] if len(costs) else []
+    return [*ranges, (start, len(costs))]

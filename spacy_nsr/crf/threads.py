@@ -21,5 +21,15 @@ def map_threads(
     n_workers = min(settings.count("n_threads", n_threads, 1), len(items))
     if n_workers <= 1:
         return [function(item) for item in items]
+    results: dict[int, Result] = {}
+    waiting = iter(range(len(items)))
+
+    # Each thread helps itself. A future for each item would cost as much as a short call.
+    def work() -> None:
+        for index in waiting:
+            results[index] = function(items[index])
+
     with ThreadPoolExecutor(n_workers) as pool:
-        return list(pool.map(function, items))
+        for worker in [pool.submit(work) for _ in range(n_workers)]:
+            worker.result()
+    return [results[index] for index in range(len(items))]

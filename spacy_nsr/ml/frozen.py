@@ -49,15 +49,18 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
     cache: _Cache = model.attrs["cache"]
     if is_train and not cache.states:
         cache.room = _MAX_CACHED_TOKENS
-    outputs = []
     # One Doc at a time: padding would cost more than batching saves, and memory stays bounded.
-    for doc in filter(len, docs):
-        key = hashlib.blake2b(doc.to_array([ORTH, SPACY, SENT_START]).tobytes()).digest()
-        if (states := cache.states.get(key)) is None:
-            (states,) = model.layers[0].predict([doc.copy()])  # A transformer annotates its Docs.
-            if len(doc) <= cache.room:
-                cache.states[key] = states
-                cache.room -= len(doc)
-        outputs.append(states)
-    found, empty = iter(outputs), model.ops.alloc2f(0, model.get_dim("nO"))
-    return [next(found) if len(doc) else empty for doc in docs], lambda _: []
+    return [_states(model, doc) for doc in docs], lambda _: []
+
+
+def _states(model: Model, doc: Doc) -> Floats2d:
+    if not len(doc):
+        return model.ops.alloc2f(0, model.get_dim("nO"))
+    cache: _Cache = model.attrs["cache"]
+    key = hashlib.blake2b(doc.to_array([ORTH, SPACY, SENT_START]).tobytes()).digest()
+    if (states := cache.states.get(key)) is None:
+        (states,) = model.layers[0].predict([doc.copy()])  # A transformer annotates its Docs.
+        if len(doc) <= cache.room:
+            cache.states[key] = states
+            cache.room -= len(doc)
+    return states

@@ -13,7 +13,6 @@ from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
-from spacy.util import logger
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
 from thinc.types import Floats2d
@@ -27,7 +26,7 @@ from . import storage, surroundings
 from .confidence import UncalibratedWarning, to_probability
 from .decoders import Decoder
 from .entities import Entity, preset_tags, write_entities
-from .gold import count_lost_entities, gold_tags
+from .gold import gold_tags, warn_of_lost_entities
 from .objectives import ChainLikelihood, Objective
 from .search import Found, search_window
 from .seen_names import SeenNames
@@ -152,12 +151,7 @@ class SkipChainRecognizer(TrainablePipe):
         seen = {ent.label_ for example in examples for ent in example.reference.ents}
         for label in [*(labels or []), *sorted(seen)]:
             self.add_label(label)
-        lost, total = count_lost_entities(examples)
-        if lost:
-            logger.warning(
-                f"{lost:,} of {total:,} training entities start or end inside one of the "
-                "pipeline's tokens. They are lost to tokenisation, and count as unknown."
-            )
+        warn_of_lost_entities(examples)
         docs = [example.predicted for example in examples if len(example.predicted)]
         self.model.initialize(X=docs or [Doc(self.vocab, words=["word"])])
         vectors = surroundings.vectors_fingerprint(docs[0].vocab if docs else self.vocab)
@@ -265,7 +259,7 @@ class SkipChainRecognizer(TrainablePipe):
             warnings.warn(
                 f"'{self.name}' is not calibrated, so ent._.nsr_confidence is not a probability. "
                 f"Train it with spacy_nsr.fit, or with the callback {CALIBRATE_CALLBACK} under "
-                "[training.before_to_disk].",
+                "[training.before_to_disk], until it finds entities in the development data.",
                 UncalibratedWarning,
                 stacklevel=3,
             )

@@ -42,6 +42,8 @@ def span_evidence(
 
 def _with_shared_links(graph: DocGraph) -> FactorGraph:
     """Weigh a token's skip edges as one in all. Its repeats are not independent witnesses."""
+    if not len(graph.skip_edges):
+        return graph
     degrees = np.bincount(graph.skip_edges.ravel())[graph.skip_edges]
     weights = np.ones(len(graph.edges), dtype=np.float32)
     weights[graph.n_transitions :] = degrees.prod(axis=1) ** -0.5

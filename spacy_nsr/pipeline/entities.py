@@ -7,11 +7,11 @@ import numpy as np
 from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE
 from spacy.tokens import Doc
 
+from ..corpus import docs as iob
 from .confidence import clear_confidences, store_confidence
 from .tags import UNKNOWN, span_tags
 from .windows import Known
 
-_MISSING, _INSIDE, _OUTSIDE, _BEGIN = range(4)  # spaCy's ENT_IOB codes
 _ATTRS = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID]
 
 
@@ -24,9 +24,9 @@ class Entity(NamedTuple):
 
 def preset_tags(doc: Doc, labels: Sequence[str], overwrite: bool) -> Known:
     """What upstream components settled. Their O does not bind: any ruler sets it everywhere."""
-    iob, types = doc.to_array([ENT_IOB, ENT_TYPE]).reshape(-1, 2).T
+    codes, types = doc.to_array([ENT_IOB, ENT_TYPE]).reshape(-1, 2).T
     tags = np.full(len(doc), UNKNOWN)
-    closed = (iob == _BEGIN) & (types == 0)
+    closed = (codes == iob.BEGIN) & (types == 0)
     if not overwrite and types.any():
         for ent in doc.ents:
             words = [token.i for token in ent if not token.is_space]
@@ -45,9 +45,9 @@ def write_entities(doc: Doc, entities: Sequence[Entity], overwrite: bool) -> Non
     if overwrite:
         array[array[:, 1] != 0] = 0
         clear_confidences(doc)
-    array[array[:, 0] == _MISSING, 0] = _OUTSIDE
+    array[array[:, 0] == iob.UNKNOWN, 0] = iob.OUTSIDE
     for start, end, label, confidence in entities:
-        array[start:end] = _INSIDE, doc.vocab.strings.add(label), 0, 0
-        array[start, 0] = _BEGIN
+        array[start:end] = iob.INSIDE, doc.vocab.strings.add(label), 0, 0
+        array[start, 0] = iob.BEGIN
         store_confidence(doc, start, end, label, confidence)
     doc.from_array(_ATTRS, array)

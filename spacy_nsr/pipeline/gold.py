@@ -7,12 +7,12 @@ import numpy as np
 from spacy.attrs import ENT_IOB, ORTH
 from spacy.tokens import Doc
 from spacy.training import Example
+from spacy.util import logger
 
+from ..corpus import docs as iob
 from ..segments import Flags, Indices
 from .tags import OUTSIDE, UNKNOWN, span_tags
 from .windows import Known
-
-_IOB_MISSING, _IOB_OUTSIDE = 0, 2
 
 
 class _Aligned(NamedTuple):
@@ -59,7 +59,7 @@ def _align(example: Example) -> _Aligned:
 def gold_tags(example: Example, labels: Sequence[str]) -> Known:
     """A token is O only if every gold token that it touches is. What is unclear is UNKNOWN."""
     aligned = _align(example)
-    doubtful = aligned.touching(example.reference.to_array(ENT_IOB) != _IOB_OUTSIDE)
+    doubtful = aligned.touching(example.reference.to_array(ENT_IOB) != iob.OUTSIDE)
     tags = np.where(doubtful, UNKNOWN, OUTSIDE)
     for label, tokens in aligned.entities():
         if label not in labels:
@@ -76,7 +76,7 @@ def make_judge(example: Example) -> Callable[[int, int, str], bool | None]:
     """A function that tells whether a predicted span is right, or None if the gold is silent."""
     aligned = _align(example)
     gold = {(t[0], t[-1] + 1, label) for label, t in aligned.entities() if t is not None}
-    unannotated = aligned.touching(example.reference.to_array(ENT_IOB) == _IOB_MISSING)
+    unannotated = aligned.touching(example.reference.to_array(ENT_IOB) == iob.UNKNOWN)
 
     def judge(start: int, end: int, label: str) -> bool | None:
         return None if unannotated[start:end].any() else (start, end, label) in gold
@@ -84,7 +84,10 @@ def make_judge(example: Example) -> Callable[[int, int, str], bool | None]:
     return judge
 
 
-def count_lost_entities(examples: Iterable[Example]) -> tuple[int, int]:
-    """How many gold entities start or end inside one of the pipeline's tokens, and the total."""
+def warn_of_lost_entities(examples: Iterable[Example]) -> None:
     lost = [tokens is None for example in examples for _, tokens in _align(example).entities()]
-    return sum(lost), len(lost)
+    if any(lost):
+        logger.warning(
+            f"{sum(lost):,} of {len(lost):,} training entities start or end inside one of the "
+            "pipeline's tokens. They are lost to tokenisation, and count as unknown."
+        )

@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from spacy.util import registry
 
 from ..config import component_defaults
-from ..segments import Flags, Indices
+from ..segments import Flags, Indices, changes
 from ..settings import check_bool, check_int, check_number
 
 SkipEdgeRule = Callable[[Doc], ArrayLike]
@@ -28,7 +28,7 @@ def _capitalised(doc: Doc) -> Flags:
 
 def _mentions(doc: Doc, chosen: Flags, ignore_case: bool) -> tuple[Indices, np.ndarray]:
     """The chosen tokens and their keys, with the repeats of a word together and in order."""
-    tokens = np.flatnonzero(chosen)
+    tokens = chosen.nonzero()[0]
     keys = doc.to_array(LOWER if ignore_case else ORTH)[tokens]
     order = keys.argsort(kind="stable")
     return tokens[order], keys[order]
@@ -36,6 +36,8 @@ def _mentions(doc: Doc, chosen: Flags, ignore_case: bool) -> tuple[Indices, np.n
 
 def _link(tokens: Indices, keys: np.ndarray, reach: int) -> Indices:
     """Join each mention to the next `reach` that have its key."""
+    if changes(keys).all():
+        return np.zeros((0, 2), dtype=np.int64)
     later = keys.searchsorted(keys, side="right") - np.arange(len(keys)) - 1
     counts = np.minimum(later, reach)
     first = np.repeat(np.arange(len(keys)), counts)

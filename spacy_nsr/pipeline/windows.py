@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 
 from ..crf import FactorGraph
 from ..ml.model import Tables
-from ..segments import Flags, Indices, cut, sentence_starts
+from ..segments import Flags, Indices, changes, cut, sentence_starts
 from .tags import OUTSIDE, UNKNOWN, continues_entity, legal_masks
 
 # Cells (edges x L x L) in one window's tables: 3,100 edges at 73 tags.
@@ -60,11 +60,12 @@ class Window:
         if masked:
             masks = legal_masks(unary.shape[1])
             pairwise[: len(self.transitions)] += masks.transition
-            unary[self.words[self.starts]] += masks.first
-            unary[self.words[np.roll(self.starts, -1)]] += masks.last
+            firsts = self.starts.nonzero()[0]
+            unary[self.words[firsts]] += masks.first
+            unary[self.words[firsts - 1]] += masks.last  # -1 is the last word of all
         fixed = np.full(len(self), OUTSIDE)
         fixed[self.words] = self.known[self.words] if clamped else UNKNOWN
-        if len(tokens := np.flatnonzero(fixed != UNKNOWN)):
+        if len(tokens := (fixed != UNKNOWN).nonzero()[0]):
             scores = unary[tokens, fixed[tokens]]
             unary[tokens] = -np.inf
             unary[tokens, fixed[tokens]] = scores
@@ -100,11 +101,11 @@ def make_windows(
     if not len(doc):
         return
     on_chain = (doc.to_array(IS_SPACE) == 0) & ~known.closed
-    words = np.flatnonzero(on_chain)
+    words = on_chain.nonzero()[0]
     # The chain also breaks at closed tokens, but never inside a known entity.
-    breaks = np.cumsum(sentence_starts(doc) | known.closed)[words]
+    breaks = (sentence_starts(doc) | known.closed).cumsum()[words]
     can_start = ~continues_entity(known.tags[words])
-    starts = (np.diff(breaks, prepend=0) > 0) & can_start
+    starts = changes(breaks) & can_start
     skips = skips[on_chain[skips].all(axis=1)]
 
     budget = min(MAX_WINDOW_CELLS // n_tags**2, _MAX_WINDOW_EDGES)
@@ -121,7 +122,7 @@ def make_windows(
             inside = inside[inside[:, 1] < end] - start
         chain, chain_starts = words[first:last] - start, starts[first:last].copy()
         chain_starts[:1] = True
-        transitions = np.column_stack([chain[:-1], chain[1:]])[~chain_starts[1:]]
+        transitions = np.array([chain[:-1], chain[1:]]).T[~chain_starts[1:]]
         yield Window(
             position, start, known.tags[start:end], chain, chain_starts, transitions, inside
         )

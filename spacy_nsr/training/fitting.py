@@ -10,7 +10,7 @@ from spacy.language import Language
 from spacy.training import Example
 from thinc.api import Config
 
-from ..pipeline.gold import count_lost_entities
+from ..pipeline.gold import warn_of_lost_entities
 from .data import Data, annotate, fingerprint, hold_out, load_examples
 from .output import Output
 from .plan import Plan
@@ -97,9 +97,7 @@ def _initialize(nlp: Language, roles: Roles, plan: Plan, examples: list[Example]
         elif name == roles.recognizer:
             for label in sorted({ent.label_ for eg in examples for ent in eg.reference.ents}):
                 pipe.add_label(label)
-            lost, total = count_lost_entities(examples)  # as `initialize` would
-            if lost:
-                util.logger.warning(f"{lost:,} of {total:,} entities are lost to tokenisation.")
+            warn_of_lost_entities(examples)
 
 
 def _identity(

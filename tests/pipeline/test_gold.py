@@ -2,7 +2,7 @@ import pytest
 import spacy
 from spacy.training import Example
 
-from spacy_nsr.pipeline.gold import count_lost_entities, gold_tags, make_judge
+from spacy_nsr.pipeline.gold import gold_tags, make_judge, warn_of_lost_entities
 from spacy_nsr.pipeline.tags import tag_names
 from tests.support import make_doc
 
@@ -32,8 +32,11 @@ def test_gold_tags(predicted, gold, tags):
     assert [names[tag] for tag in gold_tags(example(predicted, gold), ["X"]).tags] == tags.split()
 
 
-def test_entities_lost_to_tokenisation_are_counted():
-    assert count_lost_entities([example("UK-based Acme", "UK/B-X -based Acme/B-X")]) == (1, 2)
+def test_entities_lost_to_tokenisation_are_counted(caplog):
+    warn_of_lost_entities([example("Acme", "Acme/B-X")])
+    assert not caplog.text
+    warn_of_lost_entities([example("UK-based Acme", "UK/B-X -based Acme/B-X")])
+    assert "1 of 2 training entities" in caplog.text
 
 
 def test_a_span_is_not_judged_where_the_gold_is_silent():
