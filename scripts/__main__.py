@@ -14,6 +14,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("corpus")
     for variable in ["source", *SPLITS, "lang", "config", "overrides", "vectors", "output"]:
         parser.add_argument(f"--{variable}", default="")
+    parser.add_argument("--train-on-dev", type=str.lower, choices=["true", "false"])
     try:
         run_step(parser.parse_args(argv))
     except (ValueError, OSError) as error:
@@ -44,6 +45,7 @@ def run_step(args: argparse.Namespace) -> None:
             corpus=converted,
             vectors=args.vectors,
             overrides=args.overrides,
+            train_on_dev=args.train_on_dev == "true",
         )
 
 

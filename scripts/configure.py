@@ -14,13 +14,16 @@ from spacy_nsr.config import load_config
 
 
 def configure(
-    output: Path, *, config: str, lang: str, corpus: Path, vectors: str, overrides: str
+    output: Path,
+    *,
+    config: str,
+    lang: str,
+    corpus: Path,
+    vectors: str,
+    overrides: str,
+    train_on_dev: bool,
 ) -> None:
-    settings: dict[str, Any] = {
-        "nlp.lang": lang,
-        "paths.train": (corpus / "train.spacy").as_posix(),
-        "paths.dev": (corpus / "dev.spacy").as_posix(),
-    }
+    settings = {"nlp.lang": lang, **data_settings(corpus, train_on_dev)}
     header = "# Written by `spacy project run configure`, which overwrites it.\n"
     if vectors:
         settings["paths.vectors"], stamp = prepare_vectors(vectors, lang)
@@ -31,6 +34,20 @@ def configure(
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(f"{header}\n{text}\n", encoding="utf8")
     print(f"Wrote {output}: config {config}, language {lang}, vectors {vectors or 'none'}")
+
+
+def data_settings(corpus: Path, train_on_dev: bool) -> dict[str, Any]:
+    train, dev = ((corpus / f"{split}.spacy").as_posix() for split in ("train", "dev"))
+    if not train_on_dev:
+        return {"paths.train": train, "paths.dev": dev}
+    # Data that is trained on can neither choose the weights nor calibrate the confidence.
+    return {
+        "paths.train": [train, dev],
+        "paths.dev": dev,
+        "training.patience": 0,
+        "training.score_weights": {"ents_f": 0.0},  # All evaluations tie, so the last is kept.
+        "training.before_to_disk": None,
+    }
 
 
 def prepare_vectors(vectors: str, lang: str) -> tuple[str, str]:

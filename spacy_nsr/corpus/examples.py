@@ -18,10 +18,10 @@ from spacy.vocab import Vocab
 from ..segments import Flags, cut, sentence_starts
 from ..settings import check_int, check_number
 from . import read_docs
+from .docs import INSIDE
 
 Augmenter = Callable[[Language, Example], Iterator[Example]]
-
-_INSIDE = 1  # spaCy's ENT_IOB code
+Paths = str | Path | list[str]
 
 
 def unlabelled_copy(doc: Doc, vocab: Vocab) -> Doc:
@@ -56,7 +56,7 @@ def make_examples(
 
 def _cut_places(doc: Doc) -> tuple[Flags, Flags]:
     """The tokens that are not inside an entity: first those that start a sentence, then all."""
-    between_entities = doc.to_array(ENT_IOB) != _INSIDE
+    between_entities = doc.to_array(ENT_IOB) != INSIDE
     return sentence_starts(doc) & between_entities, between_entities
 
 
@@ -70,22 +70,23 @@ def _pieces(doc: Doc, ranges: Iterable[tuple[int, int]]) -> Iterator[Doc]:
 
 @dataclass(frozen=True)
 class Corpus:
-    path: str | Path | None
+    path: Paths | None
     max_length: int
     augmenter: Augmenter | None
 
     def __call__(self, nlp: Language) -> Iterator[Example]:
-        if self.path is None:
+        if not self.path:
             raise ValueError("A corpus has no path. Give --paths.train FILE and --paths.dev FILE.")
-        docs = read_docs(self.path, nlp)
+        paths = self.path if isinstance(self.path, list) else [self.path]
+        docs = (doc for path in paths for doc in read_docs(path, nlp))
         return make_examples(nlp, docs, max_length=self.max_length, augmenter=self.augmenter)
 
 
 @registry.readers("spacy_nsr.Corpus.v1")
 def make_corpus(
-    path: str | Path | None, max_length: int = 0, augmenter: Augmenter | None = None
+    path: Paths | None, max_length: int = 0, augmenter: Augmenter | None = None
 ) -> Callable[[Language], Iterable[Example]]:
-    """Read `.spacy`, column or JSON Lines files, or a folder of them."""
+    """Read `.spacy`, column or JSON Lines files: one, a folder of them or a list."""
     check_int("max_length", max_length, minimum=0)
     return Corpus(path, max_length, augmenter)
 

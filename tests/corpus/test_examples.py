@@ -24,6 +24,13 @@ def test_the_reader_keeps_docs_tokens_and_sentences_but_not_entities(form, tmp_p
         assert [e.text for e in example.reference.ents] == [e.text for e in doc.ents]
 
 
+def test_a_list_of_files_is_read_in_order():
+    nlp, splits = spacy.blank("en"), ["test", "dev"]
+    examples = make_corpus([str(SAMPLE / f"{split}.conll") for split in splits])(nlp)
+    expected = [doc.text for split in splits for doc in sample_docs(split, nlp)]
+    assert [example.text for example in examples] == expected
+
+
 @pytest.mark.parametrize("with_sentences", [True, False])
 def test_cutting_loses_no_token_and_no_entity(with_sentences):
     nlp = spacy.blank("en")

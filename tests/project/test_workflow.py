@@ -61,6 +61,17 @@ def test_the_default_workflow_trains_and_evaluates(project):
     assert not project("all", overrides=SMALL)
 
 
+@pytest.mark.filterwarnings("ignore:.*is not calibrated")
+def test_training_on_dev_reads_both_sets_and_keeps_the_last_weights(project):
+    overrides = f"{SMALL} training.eval_frequency=1"
+    project("fetch", "convert", "configure", "train", overrides=overrides, train_on_dev=True)
+    best, last = (spacy.load(f"training/sample/nsr/model-{name}") for name in ("best", "last"))
+    paths = best.config.interpolate()["corpora"]["train"]["path"]
+    assert paths == ["corpus/sample/train.spacy", "corpus/sample/dev.spacy"]
+    assert best.get_pipe("nsr_ner").model.to_bytes() == last.get_pipe("nsr_ner").model.to_bytes()
+    assert best.get_pipe("nsr_ner").cfg["calibration"] is None
+
+
 def test_own_files_and_every_change_trains_again(project, monkeypatch):
     data = Path("Ann's data & more", "één.conll")
     data.parent.mkdir()
