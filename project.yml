@@ -19,10 +19,15 @@ vars:
   overrides: ""
   # A pipeline's name or folder, or a GloVe or fastText text file
   vectors: ""
+  # Train on the development set too, to the config's last step, and keep the last weights
+  train_on_dev: false
   gpu: -1
   # Runs with different names keep their own models and metrics. It also names the package.
   name: "nsr"
   version: "0.1.0"
+  # For `reproduce`: which runs to train, as a pattern such as "nl-*", and how many at once
+  runs: "*"
+  jobs: 2
 
 workflows:
   all:
@@ -31,6 +36,10 @@ workflows:
     - configure
     - train
     - evaluate
+  reproduce:
+    - reproduce-data
+    - reproduce-runs
+    - reproduce-figures
 
 # Which files the first three steps read follows from the variables, so `deps` cannot list them.
 # These steps always run. They write the same bytes for the same input, so training is repeated
@@ -62,6 +71,7 @@ commands:
       - >-
         python -m scripts configure "${vars.corpus}" --lang="${vars.lang}"
         --config="${vars.config}" --overrides="${vars.overrides}" --vectors="${vars.vectors}"
+        --train-on-dev="${vars.train_on_dev}"
         --output="training/${vars.corpus}/${vars.name}/config.cfg"
     outputs:
       - "training/${vars.corpus}/${vars.name}/config.cfg"
@@ -107,5 +117,25 @@ commands:
         --name "${vars.name}" --version "${vars.version}" --build wheel --force
     deps:
       - "training/${vars.corpus}/${vars.name}/model-best"
+
+  - name: reproduce-data
+    help: "Fetch and convert the English and Dutch corpora"
+    script:
+      - python -m scripts fetch conll03-en --source="${vars.source}"
+      - python -m scripts convert conll03-en
+      - python -m scripts fetch conll02-nl --source="${vars.source}"
+      - python -m scripts convert conll02-nl
+
+  - name: reproduce-runs
+    help: "Train and score the runs that have no model yet, and write the tables of docs/results.md"
+    script:
+      - python -m benchmarks.reproduce "${vars.runs}" --jobs ${vars.jobs}
+
+  - name: reproduce-figures
+    help: "Draw the figures of docs/results.md"
+    script:
+      - >-
+        python -m benchmarks.figures training/benchmarks/en-nsr-0/model-best
+        corpus/conll03-en/dev.spacy
 
 directories: ["metrics", "packages"]

@@ -16,6 +16,8 @@ from spacy.tokens import Doc
 
 from spacy_nsr.corpus import read_docs
 from spacy_nsr.corpus.examples import unlabelled_copy
+from spacy_nsr.ml.model import Tables
+from spacy_nsr.pipeline.windows import Window
 
 RESULTS = Path(__file__).parent / "results"
 DOCS = Path(__file__).parent.parent / "docs"
@@ -28,6 +30,13 @@ def load(model: Path, gold: Path) -> tuple[Language, list[Doc]]:
 
 def inputs(nlp: Language, gold: list[Doc]) -> list[Doc]:
     return [unlabelled_copy(doc, nlp.vocab) for doc in gold]
+
+
+def scored_windows(nlp: Language, docs: list[Doc]) -> Iterator[tuple[int, Window, Tables]]:
+    """What the component's decoder would be given, each with its Doc's position."""
+    pipe = nlp.get_pipe("nsr_ner")
+    for first, group in pipe._score_for_prediction(docs, pipe.skip_edges):
+        yield from ((first + window.doc, window, tables) for window, tables in group)
 
 
 def seconds(job: Callable[[], object]) -> float:

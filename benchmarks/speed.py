@@ -11,6 +11,7 @@ import torch
 import typer
 from matplotlib.figure import Figure
 from spacy.language import Language
+from thinc.api import NumpyOps, set_current_ops
 from threadpoolctl import threadpool_limits
 
 from spacy_nsr.corpus import read_docs
@@ -94,8 +95,17 @@ def draw(figures: Figures, path: Path) -> None:
     figure.savefig(path, dpi=110)
 
 
-def main(name: str, test: Path, models: list[str], repeats: int = 5, plot: bool = False) -> None:
-    """Give each model as LABEL=FOLDER, the peer first."""
+def main(
+    name: str,
+    test: Path,
+    models: list[str],
+    repeats: int = 5,
+    plot: bool = False,
+    blis: bool = False,
+) -> None:
+    """Give each model as LABEL=FOLDER, the peer first. --blis leaves thinc as installed."""
+    # thinc's BLIS is far slower than NumPy's BLAS where it does not know the processor.
+    set_current_ops(NumpyOps(use_blis=blis))
     paths = {label: Path(folder) for label, folder in (model.split("=", 1) for model in models)}
     figures = measure(paths, test, repeats)
     record(f"speed-{name}", figures)

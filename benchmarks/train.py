@@ -23,11 +23,23 @@ from spacy.util import load_config_from_str, registry, resolve_dot_names
 from thinc.api import Config, NumpyOps, set_current_ops
 
 from spacy_nsr.config import load_config
+from spacy_nsr.ml.frozen import FROZEN_NAME
 
 _LOOP_SETTINGS = [
     *("dropout", "accumulate_gradient", "patience", "max_steps", "eval_frequency"),
     *("annotating_components", "before_update"),
 ]
+MAX_MINUTES = 150
+_FROZEN_CACHES: dict[str, Any] = {}
+
+
+def share_frozen_states(nlp: Language) -> None:
+    """Let the pipelines of this process that have one frozen transformer run it once a Doc."""
+    for name, pipe in nlp.pipeline:
+        for node in pipe.model.walk():
+            if node.name == FROZEN_NAME:
+                key = str(nlp.config["components"][name]["model"]["tok2vec"]["contextual"])
+                node.attrs["cache"] = _FROZEN_CACHES.setdefault(key, node.attrs["cache"])
 
 
 def peer_config(preset: str, overrides: dict[str, Any]) -> Config:
@@ -48,16 +60,17 @@ def learn(nlp: Language) -> Iterator[dict[str, float]]:
     config = nlp.config.interpolate()
     training = registry.resolve(config["training"], schema=ConfigSchemaTraining)
     train, dev = resolve_dot_names(config, [training["train_corpus"], training["dev_corpus"]])
-    optimizer = training["optimizer"]
+    optimizer, dev_examples = training["optimizer"], list(dev(nlp))
     steps = loop.train_while_improving(
         nlp,
         optimizer,
         loop.create_train_batches(nlp, train, training["batcher"], training["max_epochs"]),
-        loop.create_evaluation_callback(nlp, dev, training["score_weights"]),
+        loop.create_evaluation_callback(nlp, lambda _: dev_examples, training["score_weights"]),
         exclude=training["frozen_components"],
         **{name: training[name] for name in _LOOP_SETTINGS},
     )
     seconds, last, best = 0.0, time.process_time(), b""
+    deadline = last + 60 * MAX_MINUTES
     for _, info, is_best in steps:
         if is_best is None:
             seconds += time.process_time() - last
@@ -67,7 +80,11 @@ def learn(nlp: Language) -> Iterator[dict[str, float]]:
                 with nlp.use_params(optimizer.averages):
                     best = nlp.to_bytes(exclude=["vocab"])
             point = {"step": info["step"], "words": info["words"], "seconds": round(seconds, 1)}
-            yield {**point, "dev_f": round(info["score"], 5)}
+            point["dev_f"] = round(info["other_scores"]["ents_f"], 5)
+            if time.process_time() > deadline:
+                yield {**point, "cut_short": True}
+                break
+            yield point
         last = time.process_time()
     nlp.from_bytes(best, exclude=["vocab"])
     loop.create_before_to_disk_callback(training["before_to_disk"])(nlp)
@@ -81,12 +98,13 @@ def train_system(system: str, output: Path, overrides: dict[str, Any]) -> None:
     else:
         config = load_config(system, overrides)
     nlp, curve = init_nlp(config), []
+    share_frozen_states(nlp)
     for point in learn(nlp):
-        print(point, flush=True)
+        print(output.name, point, flush=True)
         curve.append(point)
     output.mkdir(parents=True, exist_ok=True)
-    nlp.to_disk(output / "model-best")
     srsly.write_json(output / "curve.json", curve)
+    nlp.to_disk(output / "model-best")
 
 
 if __name__ == "__main__":
