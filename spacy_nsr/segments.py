@@ -31,17 +31,18 @@ def _guess_starts(doc: Doc) -> Flags:
     ends = _FULL_STOPS.take(_FULL_STOPS.searchsorted(orths), mode="clip") == orths
     for i in is_space.nonzero()[0].tolist():
         ends[i] = doc[i].text.count("\n") > 1
-    # Closing quotes and brackets stay with the sentence that they follow.
-    words = ((is_punct | is_space) == 0).nonzero()[0]
     starts = np.zeros(len(doc), dtype=bool)
-    starts[words[1:]] = changes(ends.cumsum()[words])[1:]
+    if len(ends[:-1].nonzero()[0]):
+        # Closing quotes and brackets stay with the sentence that they follow.
+        words = ((is_punct | is_space) == 0).nonzero()[0]
+        starts[words[1:]] = changes(ends.cumsum()[words])[1:]
     return starts
 
 
 def changes(values: np.ndarray) -> Flags:
     """Flag the first value, and each that differs from the one before."""
-    flags = np.ones(len(values), dtype=bool)
-    flags[1:] = values[1:] != values[:-1]
+    flags = np.empty(len(values), dtype=bool)
+    flags[:1], flags[1:] = True, values[1:] != values[:-1]
     return flags
 
 

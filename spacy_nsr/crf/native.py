@@ -33,8 +33,13 @@ def instruction_sets() -> list[str]:
 
 def kernels() -> Any:
     """The algorithms as compiled for the fastest instruction set, or for the one asked for."""
+    return _kernels(os.environ.get(SIMD_VARIABLE))
+
+
+@cache
+def _kernels(asked: str | None) -> Any:
     supported = extension().supported
-    name = os.environ.get(SIMD_VARIABLE) or next(reversed(supported))
+    name = asked or next(reversed(supported))
     if name not in supported:
         raise ValueError(
             f"{SIMD_VARIABLE} is {name!r}, which this machine cannot run. "

@@ -1,6 +1,8 @@
 """The default encoder as a thinc layer for the `tok2vec` slot."""
 
 from collections.abc import Callable
+from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any, cast
 
 import numpy as np
@@ -8,11 +10,12 @@ import torch
 from spacy.attrs import IS_SPACE
 from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import Model, torch2xp, xp2torch
+from thinc.api import Model, to_numpy, torch2xp
 from thinc.types import Floats2d
 
-from ..segments import Flags, Indices, cut, sentence_starts
+from ..segments import Flags, Indices, changes, cut, sentence_starts
 from ..settings import check_bool, check_int, check_number, refuse
+from .modules.arrays import suits_numpy
 from .modules.encoder import Encoder
 from .shim import ModuleShim
 from .word_types import ATTRS, describe, frequent_words
@@ -95,52 +98,54 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
     """Run the module. It also gets the states of the model's frozen child, if there is one."""
     encoder = cast(ModuleShim, model.shims[0]).module
     dropout = model.attrs["dropout_rate"] if is_train else 0.0
+    ops, sizes = model.ops, [len(doc) for doc in docs]
     device = encoder.word_keys.device
-    states = torch.zeros(sum(map(len, docs)), model.get_dim("nO"), device=device)
+    as_tensor = partial(torch.as_tensor, device=device)
+    states = ops.alloc2f(sum(sizes), model.get_dim("nO"))
     passes = []
     if len(states):
         attrs = np.concatenate([doc.to_array([*ATTRS, IS_SPACE]) for doc in docs if len(doc)])
-        tokens = np.flatnonzero(attrs[:, -1] == 0)
-        sentences = np.cumsum(np.concatenate([sentence_starts(doc) for doc in docs]))[tokens]
-        starts = np.diff(sentences, prepend=0) > 0
-        owners = np.repeat(np.arange(len(docs)), [len(doc) for doc in docs])[tokens]
+        tokens = (attrs[:, -1] == 0).nonzero()[0]
+        starts = changes(np.concatenate([sentence_starts(doc) for doc in docs]).cumsum()[tokens])
+        owners = np.arange(len(docs)).repeat(sizes)[tokens]
         lengths = sequence_lengths(starts, owners, model.attrs["context"])
-        bounds = np.concatenate([[0], np.cumsum(lengths)])
-        given = [
-            xp2torch(model.ops.flatten(child(docs, is_train)[0]), device=device)
-            for child in model.layers
-        ]
+        bounds = [0, *lengths.cumsum().tolist()]
+        given = [ops.flatten(child(docs, is_train)[0]) for child in model.layers]
         for first, last in cut(lengths, _MAX_PASS):
             part = slice(bounds[first], bounds[last])
             rows = tokens[part]
             types, indices = describe(attrs[rows, :-1], starts[part], docs[0].vocab, encoder)
-            places = torch.from_numpy(rows).to(device)
-            extras = (child_states[places] for child_states in given)
+            settings = lengths[first:last].tolist(), dropout
             with torch.inference_mode(not is_train):
-                output = encoder(types, indices, lengths[first:last].tolist(), dropout, *extras)
-            states.index_copy_(0, places, output.detach())
+                if not is_train and suits_numpy(encoder, device, len(types.words)):
+                    types = types._replace(vectors=to_numpy(types.vectors))
+                    states[rows] = ops.asarray(encoder(types, indices, *settings))
+                    continue
+                tensors = types._make(map(as_tensor, types)), as_tensor(indices)
+                extras = (as_tensor(child_states[rows]) for child_states in given)
+                output = encoder(*tensors, *settings, *extras)
+            states[rows] = torch2xp(output.detach(), ops=ops)
             if is_train:
-                passes.append((places, output))
+                passes.append((rows, output))
 
     def backprop(d_states: list[Floats2d]) -> list[Doc]:
         if passes:
-            gradient = xp2torch(model.ops.flatten(d_states), device=device)
-            for places, output in passes:
-                output.backward(gradient.index_select(0, places))
+            gradient = ops.flatten(d_states)
+            for rows, output in passes:
+                output.backward(as_tensor(gradient[rows]))
         return []
 
-    flat = cast(Floats2d, torch2xp(states))
-    ends = np.cumsum([len(doc) for doc in docs]).tolist()
-    return [flat[end - len(doc) : end] for doc, end in zip(docs, ends, strict=True)], backprop
+    ends = accumulate(sizes)
+    return [states[end - size : end] for size, end in zip(sizes, ends, strict=True)], backprop
 
 
 def sequence_lengths(starts: Flags, owners: Indices, context: int) -> Indices:
     """Divide tokens, given their sentence starts and Docs, into the sequences that are read."""
-    firsts = np.flatnonzero(starts)
-    sizes = np.diff(firsts, append=len(starts))
+    firsts = starts.nonzero()[0]
+    sizes = [end - start for start, end in pairwise([*firsts.tolist(), len(starts)])]
     lengths: list[int] = []
     open_owner = None  # the Doc whose next sentence may join the last sequence
-    for size, owner in zip(sizes.tolist(), owners[firsts].tolist(), strict=True):
+    for size, owner in zip(sizes, owners[firsts].tolist(), strict=True):
         if owner == open_owner and lengths[-1] + size <= context:
             lengths[-1] += size
         else:

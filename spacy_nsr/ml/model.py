@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import Model, torch2xp, xp2torch
+from thinc.api import Model, to_numpy, torch2xp
 from thinc.types import Floats2d
 
 from ..settings import check_bool, check_int, check_number
 from .encoder import ENCODER_NAME
+from .modules.arrays import suits_numpy
 from .modules.heads import FactorHeads
 from .shim import ModuleShim
 
@@ -126,8 +127,11 @@ def resize_output(model: Model, n_tags: int) -> Model:
 def heads_forward(model: Model, inputs: HeadsInput, is_train: bool) -> tuple[Tables, Callable]:
     heads = cast(ModuleShim, model.shims[0]).module
     device = heads.unary.bias.device
-    states = xp2torch(inputs[0], requires_grad=is_train, device=device)
-    transitions, skips = (torch.from_numpy(edges).to(device) for edges in inputs[1:])
+    if not is_train and suits_numpy(heads, device, len(inputs[0])):
+        with torch.inference_mode():
+            return Tables(*heads(to_numpy(inputs[0]), *inputs[1:], 0.0)), lambda _: None
+    states = torch.as_tensor(inputs[0], device=device).requires_grad_(is_train)
+    transitions, skips = (torch.as_tensor(edges, device=device) for edges in inputs[1:])
     with torch.inference_mode(not is_train):
         outputs = heads(states, transitions, skips, model.attrs["dropout_rate"] if is_train else 0)
 
@@ -137,4 +141,4 @@ def heads_forward(model: Model, inputs: HeadsInput, is_train: bool) -> tuple[Tab
         torch.autograd.backward([outputs[k] for k in learnt], gradients)
         return cast(Floats2d, torch2xp(cast(torch.Tensor, states.grad)))
 
-    return Tables(*(table.detach().cpu().numpy() for table in outputs)), backprop
+    return Tables(*(table.numpy(force=True) for table in outputs)), backprop

@@ -87,4 +87,4 @@ def init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
         keys = np.sort(np.array(list(words), dtype=np.uint64).view(np.int64))
         ids = keys.view(np.uint64)
         vectors = static_vectors([words[i] for i in ids.tolist()], ids, docs[0].vocab, vector_width)
-        encoder.set_words(torch.from_numpy(keys), vectors.any(dim=1))
+        encoder.set_words(torch.from_numpy(keys), torch.as_tensor(vectors).any(dim=1))

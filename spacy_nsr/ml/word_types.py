@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Iterable
+from typing import cast
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from spacy.attrs import LOWER, ORTH, SHAPE
 from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
-from thinc.api import xp2torch
-from torch import Tensor
+from thinc.types import Floats2d
 
-from ..segments import Flags
+from ..segments import Flags, Indices
 from .modules.encoder import CHAR_ROWS, END_MARK, SHAPE_ROWS, START_MARK, Encoder, WordTypes
 
 ATTRS = [ORTH, LOWER, SHAPE]
@@ -30,7 +29,7 @@ def frequent_words(docs: Iterable[Doc], limit: int) -> NDArray[np.int64]:
 
 def describe(
     attrs: np.ndarray, starts: Flags, vocab: Vocab, encoder: Encoder
-) -> tuple[WordTypes, Tensor]:
+) -> tuple[WordTypes, Indices]:
     """For tokens' `ATTRS` and sentence starts, the word types and each token's index among them."""
     keys = np.where(starts, ~attrs[:, 0], attrs[:, 0])
     _, firsts, tokens = np.unique(keys, return_index=True, return_inverse=True)
@@ -41,16 +40,16 @@ def describe(
         texts = list(map(with_zero_digits, texts))
         spellings = [(get_string_id(text), get_string_id(text.lower())) for text in texts]
         orths, lowers = np.array(spellings, dtype=np.uint64).T
-    device = encoder.word_keys.device
     types = WordTypes(
-        chars=torch.from_numpy(_spell(texts)).to(device),
-        words=torch.from_numpy(_word_rows(lowers, encoder.word_keys.cpu().numpy())).to(device),
-        shapes=torch.from_numpy((shapes % SHAPE_ROWS).astype(np.int64)).to(device),
-        vectors=static_vectors(texts, orths, vocab, encoder.vector_width).to(device),
-        starts=torch.from_numpy(starts[firsts].astype(np.float32)).to(device),
-        capitals=torch.from_numpy(np.array([text[0].isupper() for text in texts])).to(device),
+        chars=_spell(texts),
+        words=_word_rows(lowers, encoder.word_keys.numpy(force=True)),
+        shapes=(shapes % SHAPE_ROWS).astype(np.int64),
+        vectors=static_vectors(texts, orths, vocab, encoder.vector_width),
+        starts=starts[firsts].astype(np.float32),
+        capitals=np.array([text[0].isupper() for text in texts]),
+        lowers=lowers.astype(np.int64),
     )
-    return types, torch.from_numpy(tokens).to(device)
+    return types, tokens
 
 
 def with_zero_digits(text: str) -> str:
@@ -71,17 +70,18 @@ def _word_rows(lowers: NDArray[np.uint64], keys: NDArray[np.int64]) -> NDArray[n
     return np.where(after > keys.searchsorted(wanted), after, 0)
 
 
-def static_vectors(texts: list[str], orths: NDArray, vocab: Vocab, width: int) -> Tensor:
+def static_vectors(texts: list[str], orths: NDArray, vocab: Vocab, width: int) -> Floats2d:
+    """On the device that holds the vocabulary's vectors."""
     if not width:
-        return torch.zeros(len(texts), 0)
+        return cast(Floats2d, np.zeros((len(texts), 0), dtype=np.float32))
     vectors = vocab.vectors
     if vectors.mode != "default":
-        return xp2torch(vectors.get_batch(orths.tolist()))
+        return vectors.get_batch(orths.tolist())
     key2row = vectors.key2row
     rows = np.array([key2row.get(orth, -1) for orth in orths.tolist()])
-    for k in np.flatnonzero(rows < 0).tolist():
+    for k in (rows < 0).nonzero()[0].tolist():
         spellings = (get_string_id(text) for text in (texts[k].title(), texts[k].lower()))
         rows[k] = next((key2row[key] for key in spellings if key in key2row), -1)
     found = vectors.data[rows]
     found[rows < 0] = 0
-    return xp2torch(found).float()
+    return found.astype(np.float32, copy=False)

@@ -1,8 +1,8 @@
 """Checks on the pipeline around the component, for mistakes that spaCy lets pass in silence."""
 
-import hashlib
 import inspect
 import os
+import zlib
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -47,7 +47,7 @@ def vectors_fingerprint(vocab: Vocab) -> str | None:
     rows, width = vectors.shape
     sample = vectors.data[:: max(1, rows // _FINGERPRINT_ROWS)]
     data = np.ascontiguousarray(to_numpy(sample), dtype="<f4")
-    return f"{rows} x {width}, hash {hashlib.blake2b(data.data, digest_size=6).hexdigest()}"
+    return f"{rows} x {width}, hash {zlib.crc32(data.data):08x}"
 
 
 def check_vectors(name: str, expected: str | None, vocab: Vocab) -> None:

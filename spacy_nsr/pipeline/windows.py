@@ -106,7 +106,7 @@ def make_windows(
     breaks = (sentence_starts(doc) | known.closed).cumsum()[words]
     can_start = ~continues_entity(known.tags[words])
     starts = changes(breaks) & can_start
-    skips = skips[on_chain[skips].all(axis=1)]
+    skips = skips[on_chain[skips[:, 0]] & on_chain[skips[:, 1]]]
 
     budget = min(MAX_WINDOW_CELLS // n_tags**2, _MAX_WINDOW_EDGES)
     ranges = [(0, len(words))]

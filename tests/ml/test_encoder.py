@@ -21,7 +21,7 @@ def initialized(nlp):
 def types_of(nlp, encoder, text):
     attrs, module = nlp(text).to_array(ATTRS), encoder.shims[0].module
     types, tokens = describe(attrs, np.zeros(len(attrs), bool), nlp.vocab, module)
-    return types._make(part[tokens] for part in types)
+    return types._make(torch.as_tensor(part[tokens]) for part in types)
 
 
 def test_whitespace_does_not_change_the_other_states():
@@ -104,3 +104,11 @@ def test_a_disguised_name_keeps_its_shape_and_other_words_stay():
     assert all(d.words[0] == types.words[0] > 0 and not d.words[1:].any() for d in drawn)
     kept = sum(d.vectors.any(dim=1) for d in drawn)
     assert kept[0] == 100 and 35 < kept[1] < 65
+
+
+def test_a_name_is_disguised_in_all_its_spellings_at_once():
+    nlp = spacy.blank("en")
+    types = types_of(nlp, initialized(nlp), "Cat The CAT")
+    torch.manual_seed(0)
+    kept = torch.stack([disguise(types, 0.0, name_dropout=0.5).words > 0 for _ in range(50)])
+    assert torch.equal(kept[:, 0], kept[:, 2]) and not torch.equal(kept[:, 0], kept[:, 1])

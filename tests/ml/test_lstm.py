@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from spacy_nsr.crf import native
-from spacy_nsr.ml.modules.lstm import BiLSTM, run_on_cpu, run_packed
+from spacy_nsr.ml.modules.lstm import BiLSTM, run_on_cpu, run_on_numpy, run_packed
 
 LENGTHS = [[1], [5, 1, 40, 2, 7, 7, 31], [3] * 30, [5, 1, 9, 2, 7, 7] * 10]
 
@@ -36,6 +36,16 @@ def assert_like_pytorch(run, width, lengths):
 @pytest.mark.parametrize("lengths", LENGTHS)
 def test_the_kernel_gives_pytorchs_states_and_gradients(each_instruction_set, width, lengths):
     assert_like_pytorch(run_on_cpu, width, lengths)
+
+
+@pytest.mark.parametrize("width", [1, 5, 32, 37])
+@torch.no_grad()
+def test_numpy_arrays_give_the_same_states(each_instruction_set, width):
+    torch.manual_seed(0)
+    layer, table = torch.nn.LSTM(19, width, bidirectional=True), torch.randn(8, 19)
+    items = torch.randint(len(table), (12,))
+    states = run_on_numpy(layer, table.numpy(), items.numpy(), [5, 7])
+    torch.testing.assert_close(torch.from_numpy(states), one_at_a_time(layer, table, items, [5, 7]))
 
 
 @pytest.mark.parametrize("lengths", LENGTHS)

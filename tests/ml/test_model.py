@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import spacy
 import torch
@@ -6,6 +7,7 @@ from thinc.api import SGD
 from spacy_nsr.ml.encoder import build_encoder
 from spacy_nsr.ml.gradients import clip_gradient_norm
 from spacy_nsr.ml.model import build_skip_chain
+from spacy_nsr.ml.modules import arrays
 from tests.support import TINY_ENCODER
 
 
@@ -33,3 +35,26 @@ def test_clipping_bounds_the_norm_of_all_gradients_together():
     gradient = torch.cat([weight.grad.flatten() for m in modules for weight in m.parameters()])
     assert gradient.double().norm().item() == pytest.approx(2.0, rel=1e-4)
     assert gradient.min() == gradient.max()
+
+
+@pytest.mark.parametrize("widths", [(8, 4, 4), (0, 0, 0), (8, None, 4)])
+@pytest.mark.parametrize("skips", [[], [[0, 4], [2, 5]]])
+def test_numpy_and_pytorch_give_the_same_tables(widths, skips, monkeypatch):
+    nlp = spacy.blank("en")
+    nlp.vocab.set_vector("cat", np.array([1, -2, 3], "f"))
+    docs = [nlp("The cat sat. The extraordinarily big cat"), nlp("Once more")]
+    model = build_skip_chain(build_encoder(**TINY_ENCODER, depth=2), *widths)
+    model.attrs["n_tags"] = 5
+    encoder, heads = model.initialize(X=docs).layers
+    torch.manual_seed(0)
+    for weight in heads.shims[0].module.parameters():
+        weight.data.normal_()
+    edges = np.array([[0, 1], [1, 2]]), np.array(skips, dtype=np.int64).reshape(-1, 2)
+    kinds, results = [], []
+    for layer in (encoder, heads):
+        layer.shims[0].module.register_forward_hook(lambda _, __, out: kinds.append(type(out[0])))
+    for few_rows in (100, 0):
+        monkeypatch.setattr(arrays, "_FEW_ROWS", few_rows)
+        results.append(heads.predict((np.concatenate(model.predict(docs)), *edges)))
+    assert kinds == [np.ndarray] * 2 + [torch.Tensor] * 2
+    torch.testing.assert_close(*results, atol=1e-5, rtol=1e-4)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
+from .arrays import Array, join, like, linear, max_pool, rows, standardize, with_scale
+from .dropout import drop
 from .lstm import BiLSTM
 
 START_MARK, END_MARK = "\2", "\3"  # around a word's characters, which are then padded with 0
@@ -22,12 +23,13 @@ _SWAPPED_LETTERS, _LOST_VECTORS = 0.3, 0.5
 class WordTypes(NamedTuple):
     """What is known of each distinct word. At the start of a sentence it counts as another."""
 
-    chars: Tensor  # [types, letters], rows of the character table
-    words: Tensor  # [types], rows of the word table; 0 for a word that it lacks
-    shapes: Tensor  # [types], rows of the shape table
-    vectors: Tensor  # [types, vector_width]
-    starts: Tensor  # [types], 1 at the start of a sentence and 0 elsewhere
-    capitals: Tensor  # [types], whether the first letter is a capital
+    chars: Array  # [types, letters], rows of the character table
+    words: Array  # [types], rows of the word table; 0 for a word that it lacks
+    shapes: Array  # [types], rows of the shape table
+    vectors: Array  # [types, vector_width]
+    starts: Array  # [types], 1 at the start of a sentence and 0 elsewhere
+    capitals: Array  # [types], whether the first letter is a capital
+    lowers: Array  # [types], the hash of the lower-cased word
 
 
 def disguise(types: WordTypes, word_dropout: float, name_dropout: float) -> WordTypes:
@@ -37,6 +39,7 @@ def disguise(types: WordTypes, word_dropout: float, name_dropout: float) -> Word
     """
     chars, shapes = types.chars, types.shapes
     draws = torch.rand(4, len(chars), device=chars.device)
+    draws = draws[:, types.lowers.unique(return_inverse=True)[1]]
     hidden = types.capitals & (draws[0] < name_dropout)
     # A hidden name takes some letters from another word of its shape, so their case fits.
     order = (shapes + draws[1] / 2).argsort()
@@ -53,6 +56,7 @@ def disguise(types: WordTypes, word_dropout: float, name_dropout: float) -> Word
 
 class Encoder(nn.Module):
     zero_digits = False
+    reads_numpy = True
 
     def __init__(
         self,
@@ -85,19 +89,23 @@ class Encoder(nn.Module):
         self.lstm = BiLSTM(input_width, width // 2, depth)
 
     def forward(
-        self, types: WordTypes, tokens: Tensor, lengths: Sequence[int], dropout: float
-    ) -> Tensor:
+        self, types: WordTypes, tokens: Array, lengths: Sequence[int], dropout: float
+    ) -> Array:
         """States [tokens, width]. `tokens` indexes `types`; `lengths` divides it in sequences."""
         if dropout:
             types = disguise(types, self.word_dropout, self.name_dropout)
-        return self.lstm(self._embed(types), tokens, lengths, dropout)
+        # A word's repeats share their dropout mask, and so one projection into the gates.
+        return self.lstm(drop(self._embed(types), dropout), tokens, lengths, dropout)
 
-    def _embed(self, types: WordTypes) -> Tensor:
-        trigrams = functional.embedding(types.chars.unfold(1, 3, 1), self.chars.weight).flatten(2)
-        spelling = self.char_cnn(trigrams).amax(dim=1)
-        # A maximum is far from zero on average, which slows learning; centre it.
-        spelling = functional.layer_norm(spelling, spelling.shape[1:]) * _INPUT_SCALE
-        vectors = functional.normalize(types.vectors) * (_INPUT_SCALE * self.vector_width**0.5)
-        learnt = self.words(types.words), self.shapes(types.shapes)
-        features = torch.cat([spelling, *learnt, vectors], dim=1)
-        return features.addr_(types.starts, self.sentence_start)
+    def _embed(self, types: WordTypes) -> Array:
+        letters = rows(self.chars.weight, types.chars)
+        trigrams = join([letters[:, :-2], letters[:, 1:-1], letters[:, 2:]])
+        spelling = max_pool(linear(trigrams, self.char_cnn.weight, self.char_cnn.bias))
+        parts = [
+            # A maximum is far from zero on average, which slows learning; centre it.
+            standardize(spelling) * _INPUT_SCALE,
+            rows(self.words.weight, types.words),
+            rows(self.shapes.weight, types.shapes),
+            with_scale(types.vectors, _INPUT_SCALE),
+        ]
+        return join(parts) + types.starts[:, None] * like(spelling, self.sentence_start)

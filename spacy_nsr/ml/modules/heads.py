@@ -1,9 +1,10 @@
 """Feed-forward heads that turn token states into the three kinds of factor table."""
 
+import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import nn
 
+from .arrays import Array, copies, join, like, linear, relu, rows
 from .dropout import drop
 
 _NEW_TAG_HANDICAP = 5.0
@@ -23,12 +24,12 @@ class TableHead(nn.Module):
         self.weight = nn.Parameter(torch.zeros(*shape, width)) if width else None
         self.bias = nn.Parameter(torch.zeros(*shape))
 
-    def forward(self, inputs: Tensor, dropout: float) -> Tensor:
+    def forward(self, inputs: Array, dropout: float) -> Array:
         if self.weight is None:
-            return self.bias.expand(len(inputs), *self.bias.shape)
-        hidden = inputs if self.hidden is None else drop(self.hidden(inputs).relu_(), dropout)
-        scores = functional.linear(hidden, self.weight.flatten(0, -2), self.bias.flatten())
-        return scores.view(len(inputs), *self.bias.shape)
+            return copies(like(inputs, self.bias), len(inputs))
+        if (layer := self.hidden) is not None:
+            inputs = drop(relu(linear(inputs, layer.weight, layer.bias)), dropout)
+        return linear(inputs, self.weight, self.bias)
 
 
 class PairHead(TableHead):
@@ -43,11 +44,11 @@ class PairHead(TableHead):
         super().__init__(3 * state_width if hidden_width else 0, hidden_width or 0, n_tags, n_tags)
         self.requires_grad_(hidden_width is not None)
 
-    def score(self, states: Tensor, edges: Tensor, dropout: float) -> Tensor:
-        if self.hidden is None or not (len(edges) or torch.is_grad_enabled()):
-            return self.bias.expand(len(edges), -1, -1)
-        x, y = states.index_select(0, edges[:, 0]), states.index_select(0, edges[:, 1])
-        return self(torch.cat([x, y, x + (y - x).relu_()], dim=1), dropout)
+    def score(self, states: Array, edges: Array, dropout: float) -> Array:
+        if self.hidden is None or (isinstance(states, np.ndarray) and not len(edges)):
+            return copies(like(states, self.bias), len(edges))
+        x, y = rows(states, edges[:, 0]), rows(states, edges[:, 1])
+        return self(join([x, y, x + relu(y - x)]), dropout)
 
 
 class FactorHeads(nn.Module):
@@ -64,6 +65,7 @@ class FactorHeads(nn.Module):
     ) -> None:
         super().__init__()
         self.hidden_dropout = hidden_dropout
+        self.reads_numpy = not boundary_scores
         # For each tag, a score for starting a chain and one for ending it.
         self.boundaries = nn.Parameter(torch.zeros(n_tags, 2)) if boundary_scores else None
         self.unary = TableHead(state_width, unary_width, n_tags)
@@ -71,8 +73,8 @@ class FactorHeads(nn.Module):
         self.skip = PairHead(state_width, skip_width, n_tags)
 
     def forward(
-        self, states: Tensor, transitions: Tensor, skips: Tensor, dropout: float
-    ) -> tuple[Tensor, Tensor, Tensor]:
+        self, states: Array, transitions: Array, skips: Array, dropout: float
+    ) -> tuple[Array, Array, Array]:
         """States [n, width] and edges [T, 2], [S, 2] -> tables [n, L], [T, L, L], [S, L, L]."""
         states, inner = drop(states, dropout), dropout * self.hidden_dropout
         unary = self.unary(states, inner)

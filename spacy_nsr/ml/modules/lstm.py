@@ -10,10 +10,8 @@ from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence, pack_sequence
 
 from ...crf.native import kernels
+from .arrays import Array, like, linear
 from .dropout import drop
-
-# Up to this many inputs, the cost of calling PyTorch and its BLAS outweighs their speed.
-_FEW_ROWS = 32
 
 
 class BiLSTM(nn.Module):
@@ -26,17 +24,20 @@ class BiLSTM(nn.Module):
             nn.LSTM(width, hidden_width, bidirectional=True) for width in widths
         )
 
-    def forward(
-        self, table: Tensor, items: Tensor, lengths: Sequence[int], dropout: float
-    ) -> Tensor:
-        """States [sum(lengths), 2 * hidden_width] for the inputs `table[items]`."""
-        run = run_on_cpu if table.is_cpu else run_packed
-        tokens = torch.arange(len(items), device=table.device)
-        for layer in self.layers:
-            if dropout:
-                table, items = drop(table.index_select(0, items), dropout), tokens
-            table, items = run(layer, table, items, lengths), tokens
-        return table
+    def forward(self, table: Array, items: Array, lengths: Sequence[int], dropout: float) -> Array:
+        """States [sum(lengths), 2 * hidden_width] for the inputs `table[items]`.
+
+        `dropout` applies between layers.
+        """
+        is_numpy = isinstance(table, np.ndarray)
+        run = run_on_numpy if is_numpy else run_on_cpu if table.is_cpu else run_packed
+        first, *others = self.layers
+        states = run(first, table, items, lengths)
+        for layer in others:
+            n = len(states)
+            tokens = np.arange(n) if is_numpy else torch.arange(n, device=states.device)
+            states = run(layer, drop(states, dropout), tokens, lengths)
+        return states
 
     @torch.no_grad()
     def initialize_glorot(self) -> None:
@@ -63,21 +64,19 @@ def run_on_cpu(layer: Any, table: Tensor, items: Tensor, lengths: Sequence[int])
     PyTorch's fused kernel would do it for each token, and for padding too.
     """
     sizes, directions = np.asarray(lengths, dtype=np.int64), []
-    if len(table) <= _FEW_ROWS and not torch.is_grad_enabled():
-        return torch.from_numpy(_predict_few(layer, table.numpy(), items.numpy(), sizes))
     for reverse, (w_input, w_state, b_input, b_state) in enumerate(layer.all_weights):
         inputs = functional.linear(table, w_input, b_input + b_state)
         directions.append(_Recurrence.apply(inputs, w_state, items, sizes, bool(reverse)))
     return torch.cat(directions, dim=1)
 
 
-def _predict_few(layer: Any, table: np.ndarray, items: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    native, directions = kernels(), []
-    for reverse, weights in enumerate(layer.all_weights):
-        w_input, w_state, b_input, b_state = (weight.data.numpy() for weight in weights)
-        inputs = native.multiply(table, w_input) + (b_input + b_state)
-        states, _ = native.lstm_forward(w_state, sizes, bool(reverse), inputs, items, False)
-        directions.append(states)
+def run_on_numpy(layer: Any, table: Array, items: Array, lengths: Sequence[int]) -> Array:
+    """The same for prediction alone."""
+    sizes, directions = np.asarray(lengths, dtype=np.int64), []
+    for reverse, (w_input, w_state, b_input, b_state) in enumerate(layer.all_weights):
+        inputs = linear(table, w_input, b_input) + like(table, b_state)
+        lstm = like(table, w_state), sizes, bool(reverse)
+        directions.append(kernels().lstm_forward(*lstm, inputs, items, False)[0])
     return np.concatenate(directions, axis=1)
 
 

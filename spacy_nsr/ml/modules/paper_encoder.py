@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .dropout import drop
 from .encoder import CHAR_ROWS, WordTypes
 from .lstm import BiLSTM
 
@@ -15,6 +16,8 @@ _NEW_WORD_RANGE = math.sqrt(0.06)
 
 
 class PaperEncoder(nn.Module):
+    reads_numpy = False
+
     def __init__(
         self,
         *,
@@ -68,7 +71,9 @@ class PaperEncoder(nn.Module):
         if self.words is not None:
             words = self.words(types.words) + (words if self.vector_width else 0)
         table = torch.cat([spelling, words], dim=1)
-        if contextual is not None:
-            table = torch.cat([functional.embedding(tokens, table), contextual], dim=1)
+        dropout = dropout if self.input_dropout else 0.0
+        if dropout or contextual is not None:
+            extras = [] if contextual is None else [contextual]
+            table = drop(torch.cat([functional.embedding(tokens, table), *extras], dim=1), dropout)
             tokens = torch.arange(len(table), device=table.device)
-        return self.lstm(table, tokens, lengths, dropout if self.input_dropout else 0.0)
+        return self.lstm(table, tokens, lengths, dropout)
