@@ -16,7 +16,7 @@ from thinc.types import Floats2d
 from ..segments import Flags, Indices, changes, cut, sentence_starts
 from ..settings import check_bool, check_int, check_number, refuse
 from .modules.arrays import suits_numpy
-from .modules.encoder import Encoder
+from .modules.encoder import Encoder, WordTypes
 from .shim import ModuleShim
 from .word_types import ATTRS, describe, frequent_words
 
@@ -101,7 +101,7 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
     ops, sizes = model.ops, [len(doc) for doc in docs]
     device = encoder.word_keys.device
     as_tensor = partial(torch.as_tensor, device=device)
-    states = ops.alloc2f(sum(sizes), model.get_dim("nO"))
+    states: Any = ops.alloc2f(sum(sizes), model.get_dim("nO"))
     passes = []
     if len(states):
         attrs = np.concatenate([doc.to_array([*ATTRS, IS_SPACE]) for doc in docs if len(doc)])
@@ -121,7 +121,7 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
                     types = types._replace(vectors=to_numpy(types.vectors))
                     states[rows] = ops.asarray(encoder(types, indices, *settings))
                     continue
-                tensors = types._make(map(as_tensor, types)), as_tensor(indices)
+                tensors = WordTypes(*map(as_tensor, types)), as_tensor(indices)
                 extras = (as_tensor(child_states[rows]) for child_states in given)
                 output = encoder(*tensors, *settings, *extras)
             states[rows] = torch2xp(output.detach(), ops=ops)

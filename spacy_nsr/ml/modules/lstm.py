@@ -30,7 +30,7 @@ class BiLSTM(nn.Module):
         `dropout` applies between layers.
         """
         is_numpy = isinstance(table, np.ndarray)
-        run = run_on_numpy if is_numpy else run_on_cpu if table.is_cpu else run_packed
+        run: Any = run_on_numpy if is_numpy else run_on_cpu if table.is_cpu else run_packed
         first, *others = self.layers
         states = run(first, table, items, lengths)
         for layer in others:
