@@ -17,6 +17,7 @@ from ..segments import Flags, Indices, changes, cut, sentence_starts
 from ..settings import check_bool, check_int, check_number, refuse
 from .modules.arrays import suits_numpy
 from .modules.encoder import Encoder, WordTypes
+from .modules.topic import surroundings
 from .shim import ModuleShim
 from .word_types import ATTRS, describe, frequent_words
 
@@ -36,6 +37,7 @@ def build_encoder(
     char_filters: int = 128,
     word_width: int = 32,
     max_words: int = 10000,
+    topic_width: int = 0,
     word_dropout: float = 0.1,
     name_dropout: float = 0.2,
     include_static_vectors: bool = True,
@@ -43,7 +45,8 @@ def build_encoder(
     """A character CNN, word and shape embeddings and any static vectors, under a BiLSTM.
 
     The BiLSTM reads as many whole sentences together as fit in `context` tokens, and passes over
-    whitespace tokens, whose states are zero. `width` covers both directions.
+    whitespace tokens, whose states are zero. `width` covers both directions. Beside its states
+    stand `topic_width` values that sum up the text around each token.
     """
     sizes = {
         "width": width,
@@ -54,6 +57,7 @@ def build_encoder(
     check_sizes(sizes)
     check_int("context", context, minimum=0)
     check_int("max_words", max_words, minimum=0)
+    check_int("topic_width", topic_width, minimum=0)
     rates = {"word_dropout": word_dropout, "name_dropout": name_dropout}
     for name, rate in rates.items():
         check_number(name, rate, maximum=1)
@@ -62,10 +66,10 @@ def build_encoder(
         ENCODER_NAME,
         forward,
         init=init,
-        dims={"nO": width},
+        dims={"nO": width + topic_width},
         shims=[ModuleShim(Encoder)],
         attrs={
-            "sizes": {**sizes, **rates},
+            "sizes": {**sizes, **rates, "topic_width": topic_width},
             "context": context,
             "max_words": max_words,
             "include_static_vectors": include_static_vectors,
@@ -111,7 +115,10 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
         lengths = sequence_lengths(starts, owners, model.attrs["context"])
         bounds = [0, *lengths.cumsum().tolist()]
         given = [ops.flatten(child(docs, is_train)[0]) for child in model.layers]
-        for first, last in cut(lengths, _MAX_PASS):
+        # A topic would end at a cut, so passes divide between Docs if they can.
+        has_topic = model.attrs["sizes"].get("topic_width")
+        choices = [changes(owners)[bounds[:-1]]] if has_topic else []
+        for first, last in cut(lengths, _MAX_PASS, *choices):
             part = slice(bounds[first], bounds[last])
             rows = tokens[part]
             types, indices = describe(attrs[rows, :-1], starts[part], docs[0].vocab, encoder)
@@ -122,8 +129,8 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
                     states[rows] = ops.asarray(encoder(types, indices, *settings))
                     continue
                 tensors = WordTypes(*map(as_tensor, types)), as_tensor(indices)
-                extras = (as_tensor(child_states[rows]) for child_states in given)
-                output = encoder(*tensors, *settings, *extras)
+                extras = [surroundings(owners[part])] if has_topic else [s[rows] for s in given]
+                output = encoder(*tensors, *settings, *map(as_tensor, extras))
             states[rows] = torch2xp(output.detach(), ops=ops)
             if is_train:
                 passes.append((rows, output))

@@ -8,6 +8,7 @@ from spacy.vectors import Vectors
 from thinc.api import Adam
 
 from spacy_nsr.ml.encoder import build_encoder, sequence_lengths
+from spacy_nsr.ml.modules import topic
 from spacy_nsr.ml.modules.encoder import disguise
 from spacy_nsr.ml.word_types import ATTRS, describe
 from tests.support import TINY_ENCODER
@@ -112,3 +113,25 @@ def test_a_name_is_disguised_in_all_its_spellings_at_once():
     torch.manual_seed(0)
     kept = torch.stack([disguise(types, 0.0, name_dropout=0.5).words > 0 for _ in range(50)])
     assert torch.equal(kept[:, 0], kept[:, 2]) and not torch.equal(kept[:, 0], kept[:, 1])
+
+
+@torch.no_grad()
+def test_the_topic_is_a_mean_over_the_tokens_in_reach(monkeypatch):
+    monkeypatch.setattr(topic, "_REACH", 2)
+    module, table, tokens = topic.Topic(3, 2), torch.randn(4, 3), torch.randint(4, (9,))
+    owners = np.array([0] * 6 + [2] * 3)
+    found = module(table, tokens, torch.from_numpy(topic.surroundings(owners)), 0.0)
+    for i in range(9):
+        near = [j for j in range(9) if abs(i - j) <= 2 and owners[i] == owners[j]]
+        total = module.projection(table[tokens[near]]).sum(0)
+        torch.testing.assert_close(found[i], (2 * total / (len(near) + 30)).tanh())
+
+
+def test_a_docs_topic_does_not_depend_on_its_batch(monkeypatch):
+    monkeypatch.setattr("spacy_nsr.ml.encoder._MAX_PASS", 12)
+    nlp = spacy.blank("en")
+    docs = [nlp("Go. We won. They lost it."), nlp(""), nlp("Rain.\nNo play."), nlp("Up. So.")]
+    encoder = build_encoder(**TINY_ENCODER, context=0, topic_width=3).initialize(X=docs)
+    for doc, states in zip(docs, encoder.predict(docs), strict=True):
+        assert states.shape == (len(doc), 48 + 3)
+        np.testing.assert_allclose(states, encoder.predict([doc])[0], atol=1e-6)

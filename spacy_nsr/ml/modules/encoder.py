@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from .arrays import Array, join, like, linear, max_pool, rows, standardize, with_scale
 from .dropout import drop
 from .lstm import BiLSTM
+from .topic import Topic
 
 START_MARK, END_MARK = "\2", "\3"  # around a word's characters, which are then padded with 0
 CHAR_ROWS = 1021
@@ -56,7 +57,6 @@ def disguise(types: WordTypes, word_dropout: float, name_dropout: float) -> Word
 
 class Encoder(nn.Module):
     zero_digits = False
-    reads_numpy = True
 
     def __init__(
         self,
@@ -69,6 +69,7 @@ class Encoder(nn.Module):
         name_dropout: float,
         n_words: int,
         vector_width: int,
+        topic_width: int = 0,
     ) -> None:
         super().__init__()
         self.word_dropout = word_dropout
@@ -87,15 +88,29 @@ class Encoder(nn.Module):
         input_width = char_filters + word_width + _SHAPE_WIDTH + vector_width
         self.sentence_start = nn.Parameter(_INPUT_SCALE * torch.randn(input_width))
         self.lstm = BiLSTM(input_width, width // 2, depth)
+        self.topic = Topic(input_width, topic_width) if topic_width else None
+        self.reads_numpy = self.topic is None
 
     def forward(
-        self, types: WordTypes, tokens: Array, lengths: Sequence[int], dropout: float
+        self,
+        types: WordTypes,
+        tokens: Array,
+        lengths: Sequence[int],
+        dropout: float,
+        reach: Tensor | None = None,
     ) -> Array:
-        """States [tokens, width]. `tokens` indexes `types`; `lengths` divides it in sequences."""
+        """States [tokens, width + topic_width].
+
+        `tokens` indexes `types`, `lengths` divides it in sequences, and `reach` is for the topic.
+        """
         if dropout:
             types = disguise(types, self.word_dropout, self.name_dropout)
+        table = self._embed(types)
         # A word's repeats share their dropout mask, and so one projection into the gates.
-        return self.lstm(drop(self._embed(types), dropout), tokens, lengths, dropout)
+        states = self.lstm(drop(table, dropout), tokens, lengths, dropout)
+        if self.topic is None:
+            return states
+        return join([states, self.topic(table, tokens, reach, dropout)])
 
     def _embed(self, types: WordTypes) -> Array:
         letters = rows(self.chars.weight, types.chars)

@@ -1,0 +1,34 @@
+"""What the text around a token is about. In a report of a match, a city's name means its club."""
+
+import numpy as np
+from torch import Tensor, nn
+
+from .arrays import rows
+from .dropout import drop
+
+_REACH = 150  # tokens to each side
+# Added to the count of tokens, so that a short text says little of its topic.
+_PRIOR_TOKENS = 30
+
+
+def surroundings(owners: np.ndarray) -> np.ndarray:
+    """[tokens, 2]: the first and last token in reach of each, within the Doc that owns it."""
+    tokens = np.arange(len(owners))
+    firsts = np.maximum(tokens - _REACH, owners.searchsorted(owners))
+    lasts = np.minimum(tokens + _REACH, owners.searchsorted(owners, side="right") - 1)
+    return np.column_stack([firsts, lasts])
+
+
+class Topic(nn.Module):
+    """A projection of the words' features, averaged over each token's surroundings."""
+
+    def __init__(self, input_width: int, width: int) -> None:
+        super().__init__()
+        self.projection = nn.Linear(input_width, width)
+
+    def forward(self, table: Tensor, tokens: Tensor, reach: Tensor, dropout: float) -> Tensor:
+        firsts, lasts = reach.T
+        values = rows(self.projection(drop(table, dropout)), tokens)
+        totals = values.cumsum(0)
+        sums = rows(totals, lasts) - rows(totals - values, firsts)
+        return (2 * sums / (lasts + 1 - firsts + _PRIOR_TOKENS)[:, None]).tanh()
