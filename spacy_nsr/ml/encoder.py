@@ -37,7 +37,7 @@ def build_encoder(
     char_filters: int = 128,
     word_width: int = 32,
     max_words: int = 10000,
-    topic_width: int = 0,
+    topic_width: int = 32,
     word_dropout: float = 0.1,
     name_dropout: float = 0.2,
     include_static_vectors: bool = True,
@@ -117,19 +117,19 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
         given = [ops.flatten(child(docs, is_train)[0]) for child in model.layers]
         # A topic would end at a cut, so passes divide between Docs if they can.
         has_topic = model.attrs["sizes"].get("topic_width")
-        choices = [changes(owners)[bounds[:-1]]] if has_topic else []
+        choices = [changes(owners)[bounds[:-1]]] if has_topic and len(docs) > 1 else []
         for first, last in cut(lengths, _MAX_PASS, *choices):
             part = slice(bounds[first], bounds[last])
             rows = tokens[part]
             types, indices = describe(attrs[rows, :-1], starts[part], docs[0].vocab, encoder)
             settings = lengths[first:last].tolist(), dropout
+            extras = [surroundings(owners[part])] if has_topic else [s[rows] for s in given]
             with torch.inference_mode(not is_train):
                 if not is_train and suits_numpy(encoder, device, len(types.words)):
                     types = types._replace(vectors=to_numpy(types.vectors))
-                    states[rows] = ops.asarray(encoder(types, indices, *settings))
+                    states[rows] = ops.asarray(encoder(types, indices, *settings, *extras))
                     continue
                 tensors = WordTypes(*map(as_tensor, types)), as_tensor(indices)
-                extras = [surroundings(owners[part])] if has_topic else [s[rows] for s in given]
                 output = encoder(*tensors, *settings, *map(as_tensor, extras))
             states[rows] = torch2xp(output.detach(), ops=ops)
             if is_train:

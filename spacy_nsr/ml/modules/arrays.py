@@ -66,6 +66,10 @@ def relu(inputs: Array) -> Array:
     return np.maximum(inputs, 0) if isinstance(inputs, np.ndarray) else inputs.relu_()
 
 
+def tanh(inputs: Array) -> Array:
+    return np.tanh(inputs) if isinstance(inputs, np.ndarray) else inputs.tanh()
+
+
 def max_pool(inputs: Array) -> Array:
     """[n, steps, width] -> [n, width]."""
     return inputs.max(axis=1) if isinstance(inputs, np.ndarray) else inputs.amax(dim=1)

@@ -57,6 +57,7 @@ def disguise(types: WordTypes, word_dropout: float, name_dropout: float) -> Word
 
 class Encoder(nn.Module):
     zero_digits = False
+    reads_numpy = True
 
     def __init__(
         self,
@@ -65,11 +66,11 @@ class Encoder(nn.Module):
         depth: int,
         char_filters: int,
         word_width: int,
+        topic_width: int,
         word_dropout: float,
         name_dropout: float,
         n_words: int,
         vector_width: int,
-        topic_width: int = 0,
     ) -> None:
         super().__init__()
         self.word_dropout = word_dropout
@@ -89,7 +90,6 @@ class Encoder(nn.Module):
         self.sentence_start = nn.Parameter(_INPUT_SCALE * torch.randn(input_width))
         self.lstm = BiLSTM(input_width, width // 2, depth)
         self.topic = Topic(input_width, topic_width) if topic_width else None
-        self.reads_numpy = self.topic is None
 
     def forward(
         self,
@@ -97,7 +97,7 @@ class Encoder(nn.Module):
         tokens: Array,
         lengths: Sequence[int],
         dropout: float,
-        reach: Tensor | None = None,
+        reach: Array = None,
     ) -> Array:
         """States [tokens, width + topic_width].
 
