@@ -1,6 +1,6 @@
 """The default encoder as a thinc layer for the `tok2vec` slot."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, cast
@@ -15,7 +15,7 @@ from thinc.types import Floats2d
 
 from ..segments import Flags, Indices, changes, cut, sentence_starts
 from ..settings import check_bool, check_int, check_number, refuse
-from .modules.arrays import suits_numpy
+from .modules.arrays import Array, suits_numpy
 from .modules.encoder import Encoder, WordTypes
 from .modules.topic import surroundings
 from .shim import ModuleShim
@@ -99,39 +99,13 @@ def init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
 
 
 def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
-    """Run the module. It also gets the states of the model's frozen child, if there is one."""
-    encoder = cast(ModuleShim, model.shims[0]).module
-    dropout = model.attrs["dropout_rate"] if is_train else 0.0
     ops, sizes = model.ops, [len(doc) for doc in docs]
-    device = encoder.word_keys.device
-    as_tensor = partial(torch.as_tensor, device=device)
     states: Any = ops.alloc2f(sum(sizes), model.get_dim("nO"))
     passes = []
-    if len(states):
-        attrs = np.concatenate([doc.to_array([*ATTRS, IS_SPACE]) for doc in docs if len(doc)])
-        tokens = (attrs[:, -1] == 0).nonzero()[0]
-        starts = changes(np.concatenate([sentence_starts(doc) for doc in docs]).cumsum()[tokens])
-        owners = np.arange(len(docs)).repeat(sizes)[tokens]
-        lengths = sequence_lengths(starts, owners, model.attrs["context"])
-        bounds = [0, *lengths.cumsum().tolist()]
-        given = [ops.flatten(child(docs, is_train)[0]) for child in model.layers]
-        # A topic would end at a cut, so passes divide between Docs if they can.
-        has_topic = model.attrs["sizes"].get("topic_width")
-        choices = [changes(owners)[bounds[:-1]]] if has_topic and len(docs) > 1 else []
-        for first, last in cut(lengths, _MAX_PASS, *choices):
-            part = slice(bounds[first], bounds[last])
-            rows = tokens[part]
-            types, indices = describe(attrs[rows, :-1], starts[part], docs[0].vocab, encoder)
-            settings = lengths[first:last].tolist(), dropout
-            extras = [surroundings(owners[part])] if has_topic else [s[rows] for s in given]
-            with torch.inference_mode(not is_train):
-                if not is_train and suits_numpy(encoder, device, len(types.words)):
-                    types = types._replace(vectors=to_numpy(types.vectors))
-                    states[rows] = ops.asarray(encoder(types, indices, *settings, *extras))
-                    continue
-                tensors = WordTypes(*map(as_tensor, types)), as_tensor(indices)
-                output = encoder(*tensors, *settings, *map(as_tensor, extras))
-            states[rows] = torch2xp(output.detach(), ops=ops)
+    with torch.inference_mode(not is_train):
+        for rows, output in _run_passes(model, docs, is_train) if len(states) else ():
+            is_tensor = isinstance(output, torch.Tensor)
+            states[rows] = torch2xp(output.detach(), ops=ops) if is_tensor else ops.asarray(output)
             if is_train:
                 passes.append((rows, output))
 
@@ -139,11 +113,39 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
         if passes:
             gradient = ops.flatten(d_states)
             for rows, output in passes:
-                output.backward(as_tensor(gradient[rows]))
+                output.backward(torch.as_tensor(gradient[rows], device=output.device))
         return []
 
     ends = accumulate(sizes)
     return [states[end - size : end] for size, end in zip(sizes, ends, strict=True)], backprop
+
+
+def _run_passes(model: Model, docs: list[Doc], is_train: bool) -> Iterator[tuple[Indices, Array]]:
+    """For each pass, its tokens' places among those of all Docs, and their states.
+
+    The module also gets what its topic needs, or else the states of the model's frozen child.
+    """
+    encoder = cast(ModuleShim, model.shims[0]).module
+    dropout = model.attrs["dropout_rate"] if is_train else 0.0
+    device, has_topic = encoder.word_keys.device, model.attrs["sizes"].get("topic_width")
+    attrs = np.concatenate([doc.to_array([*ATTRS, IS_SPACE]) for doc in docs if len(doc)])
+    tokens = (attrs[:, -1] == 0).nonzero()[0]
+    starts = changes(np.concatenate([sentence_starts(doc) for doc in docs]).cumsum()[tokens])
+    owners = np.arange(len(docs)).repeat([len(doc) for doc in docs])[tokens]
+    lengths = sequence_lengths(starts, owners, model.attrs["context"])
+    bounds = [0, *accumulate(lengths.tolist())]
+    given = [model.ops.flatten(child(docs, is_train)[0]) for child in model.layers]
+    # A topic would end at a cut, so passes divide between Docs if they can.
+    choices = [changes(owners)[bounds[:-1]]] if has_topic and len(docs) > 1 else []
+    for first, last in cut(lengths, _MAX_PASS, *choices):
+        part = slice(bounds[first], bounds[last])
+        rows = tokens[part]
+        types, indices = describe(attrs[rows, :-1], starts[part], docs[0].vocab, encoder)
+        extras = [surroundings(owners[part])] if has_topic else [states[rows] for states in given]
+        few = not is_train and suits_numpy(encoder, device, len(rows))
+        convert: Callable = to_numpy if few else partial(torch.as_tensor, device=device)
+        inputs = WordTypes(*map(convert, types)), convert(indices), lengths[first:last].tolist()
+        yield rows, encoder(*inputs, dropout, *map(convert, extras))
 
 
 def sequence_lengths(starts: Flags, owners: Indices, context: int) -> Indices:

@@ -315,7 +315,7 @@ class SkipChainRecognizer(TrainablePipe):
     def _warn_of_stock_ner(self, presets: list[Known]) -> None:
         if self.overwrite or "stock ner" in self._warned:
             return
-        has_presets = any(p.closed.any() or (p.tags != UNKNOWN).any() for p in presets)
+        has_presets = any(np.count_nonzero(p.closed | (p.tags != UNKNOWN)) for p in presets)
         if has_presets and (ner := surroundings.stock_ner_before(self)):
             self._warned.add("stock ner")
             warnings.warn(

@@ -26,11 +26,14 @@ def span_evidence(
     window: Window, graph: DocGraph, tags: Indices, firsts: Indices, lasts: Indices
 ) -> np.ndarray:
     """[spans, 2]: the log-odds of each span's two marginals. Spans index `window.words`."""
-    views = (graph, 1.0), (_with_shared_links(graph), WARM_TEMPERATURE)
-    results = [marginals_at(view, tags, [temperature]) for view, temperature in views]
-    log_nodes, log_edges = map(np.concatenate, zip(*results, strict=True))
+    if len(graph.skip_edges):
+        views = (graph, 1.0), (_with_shared_links(graph), WARM_TEMPERATURE)
+        results = [marginals_at(view, tags, [temperature]) for view, temperature in views]
+        log_nodes, log_edges = map(np.concatenate, zip(*results, strict=True))
+    else:
+        log_nodes, log_edges = marginals_at(graph, tags, [1.0, WARM_TEMPERATURE])
     # Along a chain, p(y_a .. y_b) = p(y_a) * product over k of p(y_k, y_k+1) / p(y_k).
-    steps = np.zeros((len(views), len(window.words)))
+    steps = np.zeros((2, len(window.words)))
     steps[:, ~window.starts] = (
         log_edges[:, : graph.n_transitions] - log_nodes[:, window.transitions[:, 0]]
     )
@@ -42,8 +45,6 @@ def span_evidence(
 
 def _with_shared_links(graph: DocGraph) -> FactorGraph:
     """Weigh a token's skip edges as one in all. Its repeats are not independent witnesses."""
-    if not len(graph.skip_edges):
-        return graph
     degrees = np.bincount(graph.skip_edges.ravel())[graph.skip_edges]
     weights = np.ones(len(graph.edges), dtype=np.float32)
     weights[graph.n_transitions :] = degrees.prod(axis=1) ** -0.5

@@ -54,8 +54,9 @@ def read_spans(tags: Indices, starts: Flags) -> tuple[Indices, Indices, Indices]
     label, continues, is_open = _parts(tags)
     joined = np.zeros(len(tags) + 1, dtype=bool)
     joined[1:-1] = is_open[:-1] & continues[1:] & (label[:-1] == label[1:]) & ~starts[1:]
-    firsts = np.flatnonzero((label >= 0) & ~joined[:-1])
-    return firsts, np.flatnonzero((label >= 0) & ~joined[1:]), label[firsts]
+    in_entity, apart = label >= 0, ~joined
+    firsts = (in_entity & apart[:-1]).nonzero()[0]
+    return firsts, (in_entity & apart[1:]).nonzero()[0], label[firsts]
 
 
 def repair(tags: Indices, starts: Flags) -> Indices:
