@@ -135,3 +135,11 @@ def test_a_docs_topic_does_not_depend_on_its_batch(monkeypatch):
     for doc, states in zip(docs, encoder.predict(docs), strict=True):
         assert states.shape == (len(doc), 48 + 4)
         np.testing.assert_allclose(states, encoder.predict([doc])[0], atol=1e-6)
+
+
+def test_words_may_be_spelt_a_few_at_a_time(monkeypatch):
+    nlp = spacy.blank("en")
+    encoder, docs = initialized(nlp), [nlp("one Two three 4 five")]
+    together = encoder.predict(docs)
+    monkeypatch.setattr("spacy_nsr.ml.modules.encoder._SPELT_TOGETHER", 2)
+    np.testing.assert_allclose(encoder.predict(docs), together, atol=1e-6)

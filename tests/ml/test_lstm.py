@@ -38,6 +38,11 @@ def test_the_kernel_gives_pytorchs_states_and_gradients(each_instruction_set, wi
     assert_like_pytorch(run_on_cpu, width, lengths)
 
 
+def test_the_directions_can_run_on_two_threads(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    assert_like_pytorch(run_on_cpu, 5, LENGTHS[-1])
+
+
 @pytest.mark.parametrize("width", [1, 5, 32, 37])
 @torch.no_grad()
 def test_numpy_arrays_give_the_same_states(each_instruction_set, width):

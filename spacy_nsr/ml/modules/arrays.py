@@ -37,10 +37,11 @@ def rows(table: Array, indices: Array) -> Array:
     return functional.embedding(indices, table)
 
 
-def join(parts: Sequence[Array]) -> Array:
-    """Side by side, along the last axis."""
+def join(parts: Sequence[Array], axis: int = -1) -> Array:
+    if len(parts) == 1:
+        return parts[0]
     is_numpy = isinstance(parts[0], np.ndarray)
-    return np.concatenate(parts, axis=-1) if is_numpy else torch.cat(list(parts), dim=-1)
+    return np.concatenate(parts, axis) if is_numpy else torch.cat(list(parts), axis)
 
 
 def copies(array: Array, n: int) -> Array:

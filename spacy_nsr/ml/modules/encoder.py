@@ -16,6 +16,7 @@ CHAR_ROWS = 1021
 SHAPE_ROWS = 509
 _CHAR_WIDTH = 24
 _SHAPE_WIDTH = 16
+_SPELT_TOGETHER = 384  # words, so that the filters' outputs stay in the cache
 _INPUT_SCALE = 0.45  # the standard deviation of each of the LSTM's inputs
 # The shares of a hidden name's letters that change, and of hidden names that lose their vector.
 _SWAPPED_LETTERS, _LOST_VECTORS = 0.3, 0.5
@@ -112,10 +113,14 @@ class Encoder(nn.Module):
             return states
         return join([states, self.topic(table, tokens, reach, dropout)])
 
-    def _embed(self, types: WordTypes) -> Array:
-        letters = rows(self.chars.weight, types.chars)
+    def _spell(self, chars: Array) -> Array:
+        letters = rows(self.chars.weight, chars)
         trigrams = join([letters[:, :-2], letters[:, 1:-1], letters[:, 2:]])
-        spelling = max_pool(linear(trigrams, self.char_cnn.weight, self.char_cnn.bias))
+        return max_pool(linear(trigrams, self.char_cnn.weight, self.char_cnn.bias))
+
+    def _embed(self, types: WordTypes) -> Array:
+        firsts = range(0, len(types.chars), _SPELT_TOGETHER)
+        spelling = join([self._spell(types.chars[i : i + _SPELT_TOGETHER]) for i in firsts], 0)
         parts = [
             # A maximum is far from zero on average, which slows learning; centre it.
             standardize(spelling) * _INPUT_SCALE,

@@ -1,6 +1,6 @@
 """A BiLSTM over many sequences of different lengths, with no padding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence, pack_sequence
 
+from ...crf import map_threads
 from ...crf.native import kernels
 from .arrays import Array, like, linear
 from .dropout import drop
@@ -63,11 +64,10 @@ def run_on_cpu(layer: Any, table: Tensor, items: Tensor, lengths: Sequence[int])
 
     PyTorch's fused kernel would do it for each token, and for padding too.
     """
-    sizes, directions = np.asarray(lengths, dtype=np.int64), []
-    for reverse, (w_input, w_state, b_input, b_state) in enumerate(layer.all_weights):
-        inputs = functional.linear(table, w_input, b_input + b_state)
-        directions.append(_Recurrence.apply(inputs, w_state, items, sizes, bool(reverse)))
-    return torch.cat(directions, dim=1)
+    tensors = []
+    for w_input, w_state, b_input, b_state in layer.all_weights:
+        tensors += [functional.linear(table, w_input, b_input + b_state), w_state]
+    return _Recurrence.apply(items, np.asarray(lengths, dtype=np.int64), *tensors)
 
 
 def run_on_numpy(layer: Any, table: Array, items: Array, lengths: Sequence[int]) -> Array:
@@ -80,23 +80,32 @@ def run_on_numpy(layer: Any, table: Array, items: Array, lengths: Sequence[int])
     return np.concatenate(directions, axis=1)
 
 
+def _in_both_directions(function: Callable[[int], Any]) -> list[Any]:
+    return map_threads(function, [0, 1], torch.get_num_threads())
+
+
 class _Recurrence(torch.autograd.Function):
-    """The steps of one direction, in csrc/lstm.hpp."""
+    """The steps, in csrc/lstm.hpp. `tensors` holds each direction's inputs and its weights."""
 
     @staticmethod
-    def forward(
-        ctx: Any, inputs: Tensor, weights: Tensor, items: Tensor, sizes: np.ndarray, reverse: bool
-    ) -> Tensor:
-        ctx.lstm = weights.detach().numpy(), sizes, reverse
-        ctx.items, ctx.input_shape = items, inputs.shape
-        states, ctx.memory = kernels().lstm_forward(
-            *ctx.lstm, inputs.detach().numpy(), items.numpy(), inputs.requires_grad
+    def forward(ctx: Any, items: Tensor, sizes: np.ndarray, *tensors: Tensor) -> Tensor:
+        arrays, remember = [t.detach().numpy() for t in tensors], tensors[0].requires_grad
+        ctx.lstms = [(arrays[1], sizes, False), (arrays[3], sizes, True)]
+        ctx.items, ctx.input_shape = items, tensors[0].shape
+        run = kernels().lstm_forward
+        results = _in_both_directions(
+            lambda k: run(*ctx.lstms[k], arrays[2 * k], items.numpy(), remember)
         )
-        return torch.from_numpy(states)
+        states, ctx.memories = zip(*results, strict=True)
+        return torch.from_numpy(np.concatenate(states, axis=1))
 
     @staticmethod
     def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor | None, ...]:
-        d_gates = torch.from_numpy(kernels().lstm_backward(*ctx.lstm, ctx.memory, d_states.numpy()))
-        last_states = torch.from_numpy(ctx.memory[:, -d_states.shape[1] :])
-        d_inputs = d_gates.new_zeros(ctx.input_shape).index_add_(0, ctx.items, d_gates)
-        return d_inputs, d_gates.T @ last_states, None, None, None
+        halves, run = np.split(d_states.numpy(), 2, axis=1), kernels().lstm_backward
+        results = _in_both_directions(lambda k: run(*ctx.lstms[k], ctx.memories[k], halves[k]))
+        gradients = []
+        for d_gates, memory in zip(map(torch.from_numpy, results), ctx.memories, strict=True):
+            last_states = torch.from_numpy(memory[:, -halves[0].shape[1] :])
+            d_inputs = d_gates.new_zeros(ctx.input_shape).index_add_(0, ctx.items, d_gates)
+            gradients += [d_inputs, d_gates.T @ last_states]
+        return None, None, *gradients
