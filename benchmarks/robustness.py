@@ -1,4 +1,4 @@
-"""F1 when the input is not as the corpus has it: raw text, a parser's sentences, one long Doc."""
+"""F1 when the input is not as the corpus has it: raw text, other sentences, other Docs."""
 
 from pathlib import Path
 
@@ -20,6 +20,7 @@ def main(name: str, model: Path, test: Path, parser: str = "en_core_web_sm") -> 
     f1 = {
         "gold_tokens": evaluate(nlp, gold).overall.f1,
         "raw_text": evaluate(nlp, gold, raw_text=True).overall.f1,
+        "sentences": evaluate(nlp, [s.as_doc() for doc in gold for s in doc.sents]).overall.f1,
         "joined": evaluate(nlp, joined).overall.f1,
     }
 
