@@ -27,7 +27,7 @@ from .paper_tables import ARMS
 from .scoring import results
 
 PAPERS_DECODER = make_gibbs_decoder()
-TEMPERATURES = (0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0)
+TEMPERATURES = (0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
 CYCLES = (4, 12, 40, 120, 400)
 RUNS = 10
 STAGE = 30  # cycles

@@ -88,8 +88,8 @@ def draw(figures: Figures, path: Path) -> None:
     for label, row in figures.items():
         point = row["tokens_per_second_1"], 100 * row["f1"]
         axes.scatter(*point, color="tab:blue" if "search_share" in row else "tab:gray")
-        axes.annotate(label, point, xytext=(0, 7), textcoords="offset points", ha="center")
-    axes.margins(0.25)
+        axes.annotate(label, point, xytext=(-6, 7), textcoords="offset points")
+    axes.margins(0.3)
     axes.set(xlabel="Tokens a second, one thread", ylabel="Test F1", xlim=(0, None))
     axes.grid(alpha=0.3)
     figure.savefig(path, dpi=110)
