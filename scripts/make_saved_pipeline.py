@@ -13,7 +13,7 @@ import spacy_nsr
 from spacy_nsr.pipeline.storage import FORMAT_VERSION
 
 SAMPLE = Path("assets/sample")
-ENCODER = {"width": 24, "char_filters": 8, "word_width": 8, "topic_width": 4, "max_words": 200}
+ENCODER = {"width": 28, "char_filters": 8, "word_width": 8, "topic_width": 4, "max_words": 200}
 MODEL = {"unary_width": 16, "transition_width": 4, "skip_width": 8, "tok2vec": ENCODER}
 TRAINING = {"training.max_steps": 500, "training.optimizer.learn_rate.initial_rate": 0.02}
 

@@ -31,7 +31,7 @@ _MAX_PASS = 16384
 
 @registry.architectures("spacy_nsr.CharBiLSTM.v1")
 def build_encoder(
-    width: int = 256,
+    width: int = 288,
     depth: int = 1,
     context: int = 64,
     char_filters: int = 128,
@@ -45,8 +45,8 @@ def build_encoder(
     """A character CNN, word and shape embeddings and any static vectors, under a BiLSTM.
 
     The BiLSTM reads as many whole sentences together as fit in `context` tokens, and passes over
-    whitespace tokens, whose states are zero. `width` covers both directions. Beside its states
-    stand `topic_width` values that sum up the text around each token.
+    whitespace tokens, whose states are zero. `width` is that of the output: `topic_width` values
+    that sum up the text around each token, and the BiLSTM's two directions.
     """
     sizes = {
         "width": width,
@@ -58,6 +58,10 @@ def build_encoder(
     check_int("context", context, minimum=0)
     check_int("max_words", max_words, minimum=0)
     check_int("topic_width", topic_width, minimum=0)
+    if topic_width >= width or topic_width % 2:
+        refuse(
+            "topic_width", topic_width, f"even and less than 'width' ({width}), which includes it"
+        )
     rates = {"word_dropout": word_dropout, "name_dropout": name_dropout}
     for name, rate in rates.items():
         check_number(name, rate, maximum=1)
@@ -66,10 +70,10 @@ def build_encoder(
         ENCODER_NAME,
         forward,
         init=init,
-        dims={"nO": width + topic_width},
+        dims={"nO": width},
         shims=[ModuleShim(Encoder)],
         attrs={
-            "sizes": {**sizes, **rates, "topic_width": topic_width},
+            "sizes": {**sizes, **rates, "width": width - topic_width, "topic_width": topic_width},
             "context": context,
             "max_words": max_words,
             "include_static_vectors": include_static_vectors,

@@ -28,7 +28,7 @@ def types_of(nlp, encoder, text):
 def test_whitespace_does_not_change_the_other_states():
     nlp = spacy.blank("en")
     plain, empty, wrapped = initialized(nlp).predict([nlp("a b c"), nlp(""), nlp("a\nb   c")])
-    assert empty.shape == (0, 48 + 4)
+    assert empty.shape == (0, 52)
     np.testing.assert_allclose(wrapped[[0, 2, 4]], plain, atol=1e-6)
     assert plain.any(axis=1).all()
     assert not wrapped[[1, 3]].any()
@@ -133,7 +133,7 @@ def test_a_docs_topic_does_not_depend_on_its_batch(monkeypatch):
     docs = [nlp("Go. We won. They lost it."), nlp(""), nlp("Rain.\nNo play."), nlp("Up. So.")]
     encoder = build_encoder(**TINY_ENCODER, context=0).initialize(X=docs)
     for doc, states in zip(docs, encoder.predict(docs), strict=True):
-        assert states.shape == (len(doc), 48 + 4)
+        assert states.shape == (len(doc), 52)
         np.testing.assert_allclose(states, encoder.predict([doc])[0], atol=1e-6)
 
 

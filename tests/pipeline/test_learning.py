@@ -4,7 +4,17 @@ from spacy.training import Example
 
 from spacy_nsr.corpus.examples import make_examples
 from spacy_nsr.pipeline import windows
-from tests.support import make_doc, sample_docs, sample_examples, spans, tiny_nlp, train
+from spacy_nsr.pipeline.skip_edges import no_edges
+from tests.support import (
+    TINY_ENCODER,
+    TINY_HEADS,
+    make_doc,
+    sample_docs,
+    sample_examples,
+    spans,
+    tiny_nlp,
+    train,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is not calibrated")
 
@@ -30,12 +40,16 @@ def ambiguous_recall(nlp):
     return sum(right) / len(right)
 
 
-def test_skip_edges_settle_mentions_that_a_chain_of_the_same_size_cannot(trained_nlp):
-    chain = tiny_nlp(**CHAIN)
+def test_skip_edges_settle_mentions_that_a_chain_of_the_same_size_cannot(trained_nlp, load_trained):
+    # With no topic, which would also carry a little from one sentence to another.
+    chain = tiny_nlp(**CHAIN, model={**TINY_HEADS, "tok2vec": {**TINY_ENCODER, "topic_width": 0}})
     train(chain, sample_examples("train", chain), epochs=12)
     assert chain.evaluate(sample_examples("test", chain))["ents_f"] > 0.6
     assert ambiguous_recall(chain) < 0.5
     assert ambiguous_recall(trained_nlp) > 0.85
+    unlinked = load_trained()
+    unlinked.get_pipe("nsr_ner").skip_edges = no_edges
+    assert ambiguous_recall(unlinked) < 0.6
 
 
 @pytest.mark.parametrize("settings", [{}, CHAIN], ids=["sample rank", "likelihood"])

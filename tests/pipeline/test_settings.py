@@ -21,6 +21,7 @@ GIBBS = "spacy_nsr.GibbsDecoder.v1"
         ({"decoder": {"@misc": GIBBS, "annealing": 2}}, r"'annealing' is 2.*at most 1"),
         ({"decoder": {"@misc": "spacy_nsr.AllPairs.v1"}}, r"'decoder'.*MapDecoder"),
         ({"model": {"tok2vec": {"width": 7}}}, r"'width' is 7.*even"),
+        ({"model": {"tok2vec": {"width": 32}}}, r"'topic_width' is 32.*less than 'width'"),
         ({"model": {"unary_width": -1}}, r"'unary_width' is -1"),
     ],
 )

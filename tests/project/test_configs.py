@@ -29,7 +29,7 @@ def test_it_trains_and_its_saved_pipeline_gives_the_same_output(name, request, t
     if name in TRANSFORMERS:
         overrides[f"{TRANSFORMERS[name]}.name"] = request.getfixturevalue("transformer")["name"]
     if name != "nsr_transformer":
-        overrides[f"{MODEL}.tok2vec.width"] = 16
+        overrides[f"{MODEL}.tok2vec.width"] = 80
     overrides["training.optimizer.use_averages"] = False  # so that `nlp` has the saved weights
     nlp = init_nlp(load_config(name, overrides))
     text = sample_docs("test", nlp)[0].text

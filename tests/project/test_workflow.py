@@ -17,7 +17,7 @@ from scripts.__main__ import main
 from spacy_nsr.cli import app
 from tests.support import ROOT, SAMPLE
 
-SMALL = "training.max_steps=2 components.nsr_ner.model.tok2vec.width=16"
+SMALL = "training.max_steps=2 components.nsr_ner.model.tok2vec.width=48"
 
 
 def run_here(command, capture=False):
