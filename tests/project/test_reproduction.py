@@ -1,0 +1,71 @@
+"""The runs behind the documented tables, and the arithmetic of those tables."""
+
+import pytest
+import srsly
+from spacy.util import load_model_from_config
+
+from benchmarks import accuracy, paper_tables, scoring
+from benchmarks.runs import RUNS
+from spacy_nsr.config import load_config
+from spacy_nsr.pipeline.objectives import ChainLikelihood
+from spacy_nsr.pipeline.skip_edges import no_edges
+from tests.support import ROOT
+
+
+def component(name):
+    config = load_config(RUNS[name].system, RUNS[name].overrides)
+    return load_model_from_config(config, auto_fill=True).get_pipe("nsr_ner")
+
+
+@pytest.mark.parametrize(
+    ("name", "skips", "context", "likelihood"),
+    [
+        ("en-paper-baseline", False, False, True),
+        ("en-paper-skips", True, False, False),
+        ("en-paper-context", False, True, True),
+        ("en-paper-full", True, True, False),
+        ("nl-chain-likelihood", False, True, True),
+        ("nl-chain-samplerank", False, True, False),
+        ("en-no-context", True, False, False),
+        ("nl-contextual-chain", False, True, True),
+    ],
+)
+def test_a_run_is_the_system_that_its_row_names(name, skips, context, likelihood):
+    if "contextual" in name:
+        pytest.importorskip("spacy_transformers")
+    pipe = component(f"{name}-0")
+    assert (pipe.skip_edges is not no_edges) == skips
+    assert bool(pipe.model.get_ref("heads").attrs["sizes"]["transition_width"]) == context
+    assert isinstance(pipe.objective, ChainLikelihood) == likelihood
+
+
+def test_the_gain_pools_the_seeds_counts():
+    def runs(*correct):
+        return [{"test_documents": [[n, 10, 10]] * 20} for n in correct]
+
+    assert paper_tables.gain(runs(8, 9), runs(9, 10)) == "+10.00 (p < 0.001)"
+    assert paper_tables.gain(runs(8, 9), runs(9)) == ""
+
+
+def test_the_time_to_the_peer_is_that_of_first_reaching_its_best():
+    peers = [{"curve": [[1, 10, 0.7], [2, 20, 0.8], [3, 30, 0.75]]}]
+    run = {"curve": [[1, 2, 0.79], [2, 4, 0.8], [3, 6, 0.9]]}
+    assert accuracy.seconds_to_reach([run], peers) == "4 s"
+    assert accuracy.seconds_to_reach([run, {"curve": run["curve"][:1]}], peers) == "never"
+
+
+def test_each_recorded_result_is_of_the_run_that_has_its_name():
+    paths = list(scoring.RESULTS.glob("accuracy-*.json"))
+    assert paths
+    for path in paths:
+        result, run = srsly.read_json(path), RUNS[path.stem.removeprefix("accuracy-")]
+        assert all(result[key] == getattr(run, key) for key in ("system", "overrides", "seed"))
+
+
+@pytest.mark.parametrize(
+    ("page", "table"),
+    [("benchmarks.md", accuracy.table), *(("results.md", t) for t in paper_tables.TABLES.values())],
+)
+def test_the_docs_show_the_recorded_results(page, table):
+    text = (ROOT / "docs" / page).read_text(encoding="utf8")
+    assert all(f"| {' | '.join(row)} |" in text for row in table())
