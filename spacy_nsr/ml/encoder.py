@@ -115,7 +115,7 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
 
     def backprop(d_states: list[Floats2d]) -> list[Doc]:
         if passes:
-            gradient = ops.flatten(d_states)
+            gradient: Any = ops.flatten(d_states)
             for rows, output in passes:
                 output.backward(torch.as_tensor(gradient[rows], device=output.device))
         return []
@@ -138,7 +138,7 @@ def _run_passes(model: Model, docs: list[Doc], is_train: bool) -> Iterator[tuple
     owners = np.arange(len(docs)).repeat([len(doc) for doc in docs])[tokens]
     lengths = sequence_lengths(starts, owners, model.attrs["context"])
     bounds = [0, *accumulate(lengths.tolist())]
-    given: list[Any] = [model.ops.flatten(child(docs, is_train)[0]) for child in model.layers]
+    given = [model.ops.flatten(child(docs, is_train)[0]) for child in model.layers]
     # A topic would end at a cut, so passes divide between Docs if they can.
     choices = [changes(owners)[bounds[:-1]]] if has_topic and len(docs) > 1 else []
     for first, last in cut(lengths, _MAX_PASS, *choices):
