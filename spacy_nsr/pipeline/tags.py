@@ -69,4 +69,4 @@ def repair(tags: Indices, starts: Flags) -> Indices:
 
 def continues_entity(tags: Indices) -> Flags:
     """Flag the I and E tags. Unknown tags are not flagged."""
-    return (tags > OUTSIDE) & (tags % 4 > 1)  # B, I, E and S leave 1, 2, 3 and 0
+    return _parts(tags)[1] & (tags > OUTSIDE)
