@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from spacy.language import Language
 from spacy.util import registry
-from thinc.api import Optimizer, get_array_module
+from thinc.api import Optimizer, xp2torch
+from thinc.backends import get_array_ops
 
 from ..pipeline import SkipChainRecognizer
 from ..settings import check_int, check_number
@@ -23,13 +25,20 @@ class MomentumSGD(Optimizer):
         self.momentum = momentum
 
     def __call__(self, key: Any, weights: Any, gradient: Any, *, lr_scale: float = 1.0) -> Any:
+        ops = get_array_ops(weights)
+        self.nr_update[key] += 1
         if key not in self.mom1:
-            self.mom1[key] = get_array_module(weights).zeros_like(weights)
-        velocity: Any = self.mom1[key]
-        velocity *= self.momentum
-        velocity += gradient
-        gradient[...] = velocity
-        return super().__call__(key, weights, gradient, lr_scale=lr_scale)
+            self.mom1[key] = ops.xp.zeros_like(weights)
+        # In place and in three passes, since a table of tuned words is far larger than the cache.
+        parameter, velocity, d_parameter = map(xp2torch, (weights, self.mom1[key], gradient))
+        torch.add(d_parameter, velocity, alpha=self.momentum, out=velocity)
+        parameter.sub_(velocity, alpha=lr_scale * self.learn_rate)
+        d_parameter.zero_()
+        if self.averages is not None:
+            if key not in self.averages:
+                self.averages[key] = ops.xp.zeros_like(weights)
+            ops.update_averages(self.averages[key], weights, self.nr_update[key])
+        return weights, gradient
 
 
 @registry.optimizers("spacy_nsr.MomentumSGD.v1")

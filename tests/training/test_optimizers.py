@@ -20,6 +20,18 @@ def test_momentum_takes_pytorchs_steps():
     np.testing.assert_allclose(ours, theirs.detach(), atol=1e-6)
 
 
+def test_with_no_momentum_its_steps_and_averages_are_those_of_thincs_sgd():
+    gradients, key = np.random.default_rng(0).normal(size=(6, 3, 2)).astype("f"), (0, "W")
+    optimizers = make_momentum_sgd(0.1, 0.0, True), SGD(0.1, L2=0.0, grad_clip=0.0)
+    results = []
+    for optimizer in optimizers:
+        weights = np.ones((3, 2), "f")
+        for gradient in gradients.copy():
+            weights, _ = optimizer(key, weights, gradient, lr_scale=0.5)
+        results.append([weights, optimizer.averages[key]])
+    np.testing.assert_allclose(*results, atol=1e-6)
+
+
 def test_the_rate_falls_on_a_plateau_as_pytorchs_does():
     nlp = tiny_nlp()
     nlp.initialize(lambda: sample_examples("dev", nlp)[:2])

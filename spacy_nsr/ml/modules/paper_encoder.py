@@ -69,7 +69,7 @@ class PaperEncoder(nn.Module):
         spelling = self.char_cnn(trigrams).masked_fill(is_padding, -math.inf).amax(dim=1)
         words = types.vectors
         if self.words is not None:
-            words = self.words(types.words) + (words if self.vector_width else 0)
+            words = _look_up(self.words.weight, types.words) + (words if self.vector_width else 0)
         table = torch.cat([spelling, words], dim=1)
         dropout = dropout if self.input_dropout else 0.0
         if dropout or contextual is not None:
@@ -77,3 +77,10 @@ class PaperEncoder(nn.Module):
             table = drop(torch.cat([functional.embedding(tokens, table), *extras], dim=1), dropout)
             tokens = torch.arange(len(table), device=table.device)
         return self.lstm(table, tokens, lengths, dropout)
+
+
+def _look_up(table: Tensor, rows: Tensor) -> Tensor:
+    """Rows whose gradients add into the dense one that thinc needs, with no second table made."""
+    if torch.is_grad_enabled() and table.grad is None:
+        table.grad = torch.zeros_like(table)
+    return functional.embedding(rows, table, padding_idx=0, sparse=True)
