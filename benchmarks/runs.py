@@ -7,8 +7,9 @@ CORPORA = {"en": "conll03-en", "nl": "conll02-nl"}
 VECTORS = {"en": "en_core_web_lg", "nl": "nl_core_news_md"}
 TRANSFORMERS = {"en": "FacebookAI/roberta-base", "nl": "FacebookAI/xlm-roberta-base"}
 SEEDS = range(3)
-# Runs on train + dev have no data to stop by, so their length is fixed here.
-PAPER_EPOCHS = 20
+# Runs on train + dev have no data to stop or to anneal by, so both are fixed here, in epochs.
+PAPER_EPOCHS, _EPOCHS_AT_FULL_RATE, _HALF_LIFE = 20, 12, 2
+TUTORIAL_EPOCHS = 20
 _EN_DOCUMENTS = 946 + 216
 
 
@@ -32,8 +33,19 @@ def _seeds(run: Run) -> list[Run]:
 
 def _paper_size(system: str, settings: dict[str, Any]) -> list[Run]:
     epoch = _EN_DOCUMENTS // 2
-    length = {"training.eval_frequency": epoch, "training.max_steps": PAPER_EPOCHS * epoch}
-    return [Run("en", system, overrides=_component(settings) | length, train_on_dev=True)]
+    decay = {"start": 0.001, "stop": 0.0, "compound": round(0.5 ** (1 / _HALF_LIFE / epoch), 5)}
+    schedule = {
+        "training.eval_frequency": 4 * epoch,
+        "training.max_steps": PAPER_EPOCHS * epoch,
+        "training.before_update": None,
+        "training.optimizer.learn_rate": {
+            "@schedules": "constant_then.v1",
+            "rate": decay["start"],
+            "steps": _EPOCHS_AT_FULL_RATE * epoch,
+            "schedule": {"@schedules": "compounding.v1", **decay},
+        },
+    }
+    return [Run("en", system, overrides=_component(settings) | schedule, train_on_dev=True)]
 
 
 _NO_SKIPS = _component({"skip_edges": None})
@@ -75,8 +87,9 @@ REPRODUCTIONS["en-paper-baseline"] = _paper_size("bilstm_crf", {})
 REPRODUCTIONS["en-paper-skips"] = _paper_size("nsr_paper", {"model.transition_width": 0})
 REPRODUCTIONS["en-paper-context"] = _paper_size("bilstm_crf", {"model.transition_width": 500})
 REPRODUCTIONS["en-paper-full"] = _paper_size("nsr_paper", {})
-REPRODUCTIONS["en-tutorial-crf"] = [Run("en", "bilstm_cnn_crf")]
-REPRODUCTIONS["en-tutorial-softmax"] = [Run("en", "bilstm_softmax")]
+for name, system in (("crf", "bilstm_cnn_crf"), ("softmax", "bilstm_softmax")):
+    length = {"training.max_epochs": TUTORIAL_EPOCHS}
+    REPRODUCTIONS[f"en-tutorial-{name}"] = [Run("en", system, overrides=length)]
 
 for lang, transformer in TRANSFORMERS.items():
     named = _component({"model.tok2vec.contextual.name": transformer})
