@@ -20,6 +20,8 @@ from .word_types import static_vectors, with_zero_digits
 
 # Of tuned embeddings that have no static vectors to take their width from: that of GloVe's.
 _WORD_WIDTH = 100
+# The text over which contextual states are centred.
+_SAMPLE_DOCS, _SAMPLE_TOKENS = 16, 64
 
 
 @registry.architectures("spacy_nsr.PaperBiLSTM.v1")
@@ -83,6 +85,10 @@ def init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
         vector_width=vector_width,
         contextual_width=sum(layer.initialize(X=docs).get_dim("nO") for layer in model.layers),
     )
+    for layer in model.layers:
+        sample = [doc[:_SAMPLE_TOKENS].as_doc() for doc in docs[:_SAMPLE_DOCS]]
+        mean = model.ops.flatten(layer.predict(sample)).mean(axis=0)
+        encoder.contextual_mean.copy_(torch.as_tensor(mean))
     if words:
         keys = np.sort(np.array(list(words), dtype=np.uint64).view(np.int64))
         ids = keys.view(np.uint64)

@@ -67,6 +67,20 @@ def test_a_contextual_layer_runs_once_for_each_doc_but_only_in_training(nlp):
     assert not pickle.loads(pickle.dumps(encoder.layers[0].attrs["cache"])).states
 
 
+def test_a_constant_in_the_contextual_states_changes_nothing(nlp):
+    def states(offset):
+        def forward(model, docs, is_train):
+            return [np.array([[len(t) + offset] for t in doc], "f") for doc in docs], None
+
+        torch.manual_seed(0)
+        encoder = build_paper_encoder(**SMALL, contextual=Model("lengths", forward))
+        encoder.initialize(X=[nlp("a cat naps")])
+        loaded = build_paper_encoder(**SMALL, contextual=Model("lengths", forward))
+        return loaded.from_bytes(encoder.to_bytes()).predict([nlp("the dog barks")])[0]
+
+    np.testing.assert_allclose(states(0), states(20), atol=1e-5)
+
+
 def test_boundary_scores_go_to_the_ends_of_each_chain():
     widths = {"state_width": 2, "unary_width": 0, "transition_width": 0, "skip_width": 0}
     heads = FactorHeads(**widths, n_tags=1, boundary_scores=True, hidden_dropout=1.0)

@@ -38,6 +38,8 @@ class PaperEncoder(nn.Module):
         self.vector_width = vector_width
         self.word_keys: Tensor
         self.register_buffer("word_keys", torch.zeros(n_words, dtype=torch.int64))
+        self.contextual_mean: Tensor
+        self.register_buffer("contextual_mean", torch.zeros(contextual_width))
         # What tuning adds to a word's static vector. Row 0 serves unseen words, and stays zero.
         self.words = nn.Embedding(n_words + 1, word_width, padding_idx=0) if n_words else None
         self.chars = nn.Embedding(CHAR_ROWS, char_width, padding_idx=0)
@@ -73,7 +75,8 @@ class PaperEncoder(nn.Module):
         table = torch.cat([spelling, words], dim=1)
         dropout = dropout if self.input_dropout else 0.0
         if dropout or contextual is not None:
-            extras = [] if contextual is None else [contextual]
+            # A few of a transformer's units hold large constants, which dropout would make noise.
+            extras = [] if contextual is None else [contextual - self.contextual_mean]
             table = drop(torch.cat([functional.embedding(tokens, table), *extras], dim=1), dropout)
             tokens = torch.arange(len(table), device=table.device)
         return self.lstm(table, tokens, lengths, dropout)
