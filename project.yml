@@ -132,10 +132,12 @@ commands:
       - python -m benchmarks.reproduce "${vars.runs}" --jobs ${vars.jobs}
 
   - name: reproduce-figures
-    help: "Draw the figures of docs/results.md"
+    help: "Draw the figures of docs/results.md, and time training for its first table"
     script:
       - >-
         python -m benchmarks.figures training/benchmarks/en-nsr-0/model-best
         corpus/conll03-en/dev.spacy
+      - python -m benchmarks.training_speed
+      - python -m benchmarks.reproduce
 
 directories: ["metrics", "packages"]

@@ -1,4 +1,4 @@
-"""Figures 3 to 5 of Gao and Gormley (2020), and decoders against time, for docs/results.md."""
+"""Figures 3 and 5 of Gao and Gormley (2020), and decoders against time, for docs/results.md."""
 
 import statistics
 import time
@@ -23,15 +23,12 @@ from spacy_nsr.pipeline.tags import read_spans
 from spacy_nsr.pipeline.windows import DocGraph, Window
 
 from .measuring import DOCS, inputs, load, record, scored_windows
-from .paper_tables import ARMS
-from .scoring import results
 
 PAPERS_DECODER = make_gibbs_decoder()
 TEMPERATURES = (0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
 CYCLES = (4, 12, 40, 120, 400)
 RUNS = 10
 STAGE = 30  # cycles
-EN_TRAINING_TOKENS = 203621
 
 
 class Problem(NamedTuple):
@@ -99,20 +96,6 @@ def starting_temperature(bench: Bench) -> dict[str, Any]:
     return {"temperature": TEMPERATURES, "mean": means.tolist(), "spread": spreads.tolist()}
 
 
-def training_speed() -> None:
-    figure = Figure(figsize=(6, 3.4), layout="constrained")
-    axes = figure.subplots()
-    for arm, label in ARMS.items():
-        for run in results(f"en-{arm}")[:1]:
-            _, seconds, _, words = np.array(run["curve"]).T
-            axes.plot(
-                words[1:] / EN_TRAINING_TOKENS, np.diff(words) / np.diff(seconds), label=label
-            )
-    axes.set(xlabel="Epoch", ylabel="Tokens a second of training", ylim=(0, None))
-    axes.legend()
-    save(figure, "training-speed")
-
-
 def stage_entropies(problem: Problem, temperature: float, annealing: float) -> list[float]:
     """The entropy of the labellings that end the cycles of each stage of one run, in nats."""
     graph = problem.window.graph(problem.tables, masked=False, clamped=True)
@@ -173,7 +156,6 @@ def decoding_time(bench: Bench) -> dict[str, dict[str, float]]:
 
 def main(model: Path, dev: Path) -> None:
     bench = Bench(*load(model, dev))
-    training_speed()
     plots = starting_temperature, sample_entropy, decoding_time
     record("figures", {plot.__name__: plot(bench) for plot in plots})
 

@@ -1,11 +1,11 @@
 """The tables of docs/results.md: recorded results beside the papers' figures."""
 
-import statistics
-
 import numpy as np
+import srsly
 
 from spacy_nsr.evaluation import Counts, compare
 
+from .measuring import RESULTS
 from .scoring import Result, f1, results
 
 Table = list[list[str]]
@@ -27,9 +27,9 @@ def gain(baseline: list[Result], runs: list[Result], split: str = "test") -> str
     return f"{100 * result.difference:+.2f} ({p_value})"
 
 
-def training_speed(runs: list[Result]) -> str:
-    speeds = [words / seconds for _, seconds, _, words in (run["curve"][-1] for run in runs)]
-    return f"{round(statistics.mean(speeds), -2):,.0f}" if speeds else ""
+def training_speed(lang: str, arm: str) -> str:
+    words, seconds = np.sum(srsly.read_json(RESULTS / "training-speed.json")[lang][arm], axis=0)
+    return f"{round(words / seconds, -2):,.0f}"
 
 
 def central_claim() -> Table:
@@ -41,7 +41,7 @@ def central_claim() -> Table:
             cells = [f"{language}: {label}", str(len(runs))]
             for split in ("dev", "test"):
                 cells += [f1(runs, split), gain(baseline, runs, split)]
-            rows.append([*cells, f1(runs, "test", "repeated_f1"), training_speed(runs)])
+            rows.append([*cells, f1(runs, "test", "repeated_f1"), training_speed(lang, arm)])
     return rows
 
 

@@ -25,14 +25,17 @@ MODELS = Path("training", "benchmarks")
 Result = dict[str, Any]
 
 
+def all_overrides(run: Run) -> dict[str, Any]:
+    overrides = data_settings(Path("corpus", CORPORA[run.lang]), run.train_on_dev)
+    overrides |= {"paths.vectors": VECTORS[run.lang] if run.vectors else None}
+    return overrides | {"nlp.lang": run.lang, "system.seed": run.seed, **run.overrides}
+
+
 def train_and_score(name: str) -> None:
     """A run that has a model is not trained again."""
     run, output = RUNS[name], MODELS / name
     if not (output / "model-best").exists():
-        overrides = data_settings(Path("corpus", CORPORA[run.lang]), run.train_on_dev)
-        overrides |= {"paths.vectors": VECTORS[run.lang] if run.vectors else None}
-        overrides |= {"nlp.lang": run.lang, "system.seed": run.seed, **run.overrides}
-        train_system(run.system, output, overrides)
+        train_system(run.system, output, all_overrides(run))
     record(f"accuracy-{name}", score(run, output))
 
 

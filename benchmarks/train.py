@@ -52,23 +52,28 @@ def peer_config(preset: str, overrides: dict[str, Any]) -> Config:
     return load_config_from_str(config.to_str(), overrides)
 
 
-def learn(nlp: Language) -> Iterator[dict[str, float]]:
-    """Yield each evaluation, and leave the best weights in the pipeline.
-
-    Only training steps are timed, so that it does not matter how often a system evaluates.
-    """
+def start_training(nlp: Language) -> tuple[dict[str, Any], Iterator[tuple]]:
+    """The resolved [training] block, and spaCy's loop, which takes a step for each item."""
     config = nlp.config.interpolate()
     training = registry.resolve(config["training"], schema=ConfigSchemaTraining)
     train, dev = resolve_dot_names(config, [training["train_corpus"], training["dev_corpus"]])
-    optimizer, dev_examples = training["optimizer"], list(dev(nlp))
-    steps = loop.train_while_improving(
+    dev_examples = list(dev(nlp))
+    return training, loop.train_while_improving(
         nlp,
-        optimizer,
+        training["optimizer"],
         loop.create_train_batches(nlp, train, training["batcher"], training["max_epochs"]),
         loop.create_evaluation_callback(nlp, lambda _: dev_examples, training["score_weights"]),
         exclude=training["frozen_components"],
         **{name: training[name] for name in _LOOP_SETTINGS},
     )
+
+
+def learn(nlp: Language) -> Iterator[dict[str, float]]:
+    """Yield each evaluation, and leave the best weights in the pipeline.
+
+    Only training steps are timed, so that it does not matter how often a system evaluates.
+    """
+    training, steps = start_training(nlp)
     seconds, last, best = 0.0, time.process_time(), b""
     deadline = last + 60 * MAX_MINUTES
     for _, info, is_best in steps:
@@ -77,7 +82,7 @@ def learn(nlp: Language) -> Iterator[dict[str, float]]:
         else:
             loop.update_meta(training, nlp, info)
             if is_best:
-                with nlp.use_params(optimizer.averages):
+                with nlp.use_params(training["optimizer"].averages):
                     best = nlp.to_bytes(exclude=["vocab"])
             point = {"step": info["step"], "words": info["words"], "seconds": round(seconds, 1)}
             point["dev_f"] = round(info["other_scores"]["ents_f"], 5)
