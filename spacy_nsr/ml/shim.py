@@ -3,13 +3,12 @@
 import contextlib
 import copy
 import json
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import safetensors.torch
 import torch
-from thinc.api import PyTorchShim, get_torch_default_device, xp2torch
+from thinc.api import PyTorchShim, get_array_module, get_torch_default_device, torch2xp, xp2torch
 from torch import nn
 
 _SIZES_KEY = "__sizes__"
@@ -37,13 +36,22 @@ class ModuleShim(PyTorchShim):
         return self._model
 
     def finish_update(self, optimizer: Any) -> None:
-        if self._model is not None:
-            scaled: Any = partial(optimizer, lr_scale=self.lr_scale)
-            super().finish_update(scaled)
+        # In place. thinc wraps each new array in a tensor that keeps the last one alive, and that
+        # chain of small objects fragments the heap by megabytes a step.
+        for name, parameter in self._named_parameters():
+            if parameter.grad is not None:
+                weights, gradient = torch2xp(parameter.data), torch2xp(parameter.grad)
+                updated, _ = optimizer((self.id, name), weights, gradient, lr_scale=self.lr_scale)
+                if not get_array_module(weights).may_share_memory(weights, updated):
+                    parameter.data.copy_(xp2torch(updated))
+                parameter.grad.zero_()
+
+    def _named_parameters(self) -> Iterable[tuple[str, nn.Parameter]]:
+        return self._model.named_parameters() if self._model is not None else ()
 
     @contextlib.contextmanager
     def use_params(self, params: dict) -> Iterator[None]:
-        named = self._model.named_parameters() if self._model is not None else []
+        named = self._named_parameters()
         swaps = [(p, p.data, params[self.id, n]) for n, p in named if (self.id, n) in params]
         for parameter, _, array in swaps:
             parameter.data = xp2torch(array, device=parameter.device)
