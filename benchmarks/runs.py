@@ -93,7 +93,8 @@ for name, system in (("crf", "bilstm_cnn_crf"), ("softmax", "bilstm_softmax")):
 
 for lang, transformer in TRANSFORMERS.items():
     named = _component({"model.tok2vec.contextual.name": transformer})
-    contextual = Run(lang, "nsr_contextual", overrides=named, train_on_dev=True)
+    # Dutch scored higher on its development set without the static vectors.
+    contextual = Run(lang, "nsr_contextual", lang == "en", named, train_on_dev=True)
     REPRODUCTIONS[f"{lang}-contextual"] = [contextual]
     REPRODUCTIONS[f"{lang}-contextual-chain"] = [replace(contextual, overrides=named | _LIKELIHOOD)]
 
