@@ -17,14 +17,29 @@ ARMS = {
 }
 
 
+def points(difference: float) -> str:
+    return f"{round(100 * difference, 2) + 0.0:+.2f}"  # Adding zero turns -0.0 into 0.0.
+
+
+def comparable(baseline: list[Result], runs: list[Result]) -> bool:
+    return 0 < len(baseline) == len(runs) and baseline != runs
+
+
 def gain(baseline: list[Result], runs: list[Result], split: str = "test") -> str:
     """The difference in F1 and its p-value, with each document's counts summed over the seeds."""
-    if not baseline or len(baseline) != len(runs) or baseline == runs:
+    if not comparable(baseline, runs):
         return ""
     totals = (np.sum([run[f"{split}_documents"] for run in arm], 0) for arm in (baseline, runs))
     result = compare(*([Counts(*row) for row in total.tolist()] for total in totals))
     p_value = "p < 0.001" if result.p_value < 0.001 else f"p = {result.p_value:.3f}"
-    return f"{100 * result.difference:+.2f} ({p_value})"
+    return f"{points(result.difference)} ({p_value})"
+
+
+def repeated_gain(baseline: list[Result], runs: list[Result]) -> str:
+    if not comparable(baseline, runs):
+        return ""
+    before, after = ([run["test"]["repeated_f1"] for run in arm] for arm in (baseline, runs))
+    return points(float(np.mean(after) - np.mean(before)))
 
 
 def training_speed(lang: str, arm: str) -> str:
@@ -33,7 +48,9 @@ def training_speed(lang: str, arm: str) -> str:
 
 
 def central_claim() -> Table:
-    rows = [["", "Seeds", "Dev F1", "Gain", "Test F1", "Gain", "Repeated names", "Tokens/s"]]
+    rows = [
+        ["", "Seeds", "Dev F1", "Gain", "Test F1", "Gain", "Repeated names", "Gain", "Tokens/s"]
+    ]
     for lang, language in LANGUAGES.items():
         baseline = results(f"{lang}-chain-likelihood")
         for arm, label in ARMS.items():
@@ -41,7 +58,8 @@ def central_claim() -> Table:
             cells = [f"{language}: {label}", str(len(runs))]
             for split in ("dev", "test"):
                 cells += [f1(runs, split), gain(baseline, runs, split)]
-            rows.append([*cells, f1(runs, "test", "repeated_f1"), training_speed(lang, arm)])
+            cells += [f1(runs, "test", "repeated_f1"), repeated_gain(baseline, runs)]
+            rows.append([*cells, training_speed(lang, arm)])
     return rows
 
 
@@ -88,17 +106,20 @@ def contextual() -> Table:
 
 def ablations() -> Table:
     systems = [
-        ("Chain, likelihood", "en-chain-likelihood", "94.89"),
         ("Chain, SampleRank", "en-chain-samplerank", "94.50"),
         ("Skip-chain, SampleRank", "en-nsr", "95.22"),
         ("Without the pairwise term", "en-no-pairwise", "89.79"),
         ("Without the gold term", "en-no-gold", "95.02"),
         ("Without block sampling", "en-no-blocks", "94.96"),
         ("Without context transitions", "en-no-context", "94.89"),
-        ("Without the likelihood term", "en-no-likelihood", ""),
     ]
-    rows = [[label, f1(results(name), "dev"), figure] for label, name, figure in systems]
-    return [["", "Dev F1", "The paper's, best of five"], *rows]
+    rows = [
+        ["", "With the likelihood", "SampleRank alone", "The paper's, best of five"],
+        ["Chain, likelihood", f1(results("en-chain-likelihood"), "dev"), "", "94.89"],
+    ]
+    for label, name, figure in systems:
+        rows.append([label, f1(results(name), "dev"), f1(results(f"{name}-alone"), "dev"), figure])
+    return rows
 
 
 TABLES = {

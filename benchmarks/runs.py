@@ -55,8 +55,9 @@ _ABLATIONS = {
     "no-gold": {"objective.gold_weight": 0.0},
     "no-blocks": {"objective.blocks": "none"},
     "no-context": {"model.transition_width": 0},
-    "no-likelihood": {"objective.chain_weight": 0.0},
 }
+# The paper's SampleRank has no likelihood term, which may hide what an ablation takes away.
+_SAMPLERANK_ALONE = _component({"objective.chain_weight": 0.0})
 
 # The runs of one name differ only in their seeds. These are compared with spaCy's `ner` ...
 BENCHMARKS: dict[str, list[Run]] = {}
@@ -82,6 +83,9 @@ BENCHMARKS["en-nsr-accurate-with-dev"] = [Run("en", "nsr_accurate", train_on_dev
 
 for name, settings in _ABLATIONS.items():
     REPRODUCTIONS[f"en-{name}"] = [Run("en", "nsr", overrides=_component(settings))]
+for name in ("nsr", "chain-samplerank", *_ABLATIONS):
+    run = REPRODUCTIONS[f"en-{name}"][0]
+    REPRODUCTIONS[f"en-{name}-alone"] = [replace(run, overrides=run.overrides | _SAMPLERANK_ALONE)]
 
 REPRODUCTIONS["en-paper-baseline"] = _paper_size("bilstm_crf", {})
 REPRODUCTIONS["en-paper-skips"] = _paper_size("nsr_paper", {"model.transition_width": 0})
