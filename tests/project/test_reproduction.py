@@ -47,6 +47,15 @@ def test_the_gain_pools_the_seeds_counts():
     assert paper_tables.gain(runs(8, 9), runs(9)) == ""
 
 
+def test_the_gain_on_repeated_names_is_between_the_means():
+    def runs(*scores):
+        return [{"test": {"repeated_f1": score}} for score in scores]
+
+    assert paper_tables.repeated_gain(runs(0.8, 0.9), runs(0.9, 0.84)) == "+2.00"
+    assert paper_tables.repeated_gain(runs(0.9), runs(0.89999)) == "+0.00"
+    assert paper_tables.repeated_gain(runs(0.8, 0.9), runs(0.9)) == ""
+
+
 def test_the_time_to_the_peer_is_that_of_first_reaching_its_best():
     peers = [{"curve": [[1, 10, 0.7], [2, 20, 0.8], [3, 30, 0.75]]}]
     run = {"curve": [[1, 2, 0.79], [2, 4, 0.8], [3, 6, 0.9]]}
