@@ -1,7 +1,8 @@
 """The runs behind the documented tables, and the arithmetic of those tables."""
 
+import json
+
 import pytest
-import srsly
 from spacy.util import load_model_from_config
 
 from benchmarks import accuracy, paper_tables, scoring
@@ -67,7 +68,8 @@ def test_each_recorded_result_is_of_the_run_that_has_its_name():
     paths = list(scoring.RESULTS.glob("accuracy-*.json"))
     assert paths
     for path in paths:
-        result, run = srsly.read_json(path), RUNS[path.stem.removeprefix("accuracy-")]
+        # srsly's parser can miss a float's last bit.
+        result, run = json.loads(path.read_text()), RUNS[path.stem.removeprefix("accuracy-")]
         assert all(result[key] == getattr(run, key) for key in ("system", "overrides", "seed"))
 
 
