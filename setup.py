@@ -22,7 +22,7 @@ class BuildWithConfigs(build_py):
 
 
 def kernel_files(pattern: str) -> list[str]:
-    return sorted(path.as_posix() for path in Path("csrc").glob(pattern))
+    return sorted(path.as_posix() for path in Path("csrc").rglob(pattern))
 
 
 # Unlike CXXFLAGS, these come last on the command line, and so override the defaults.
@@ -32,12 +32,13 @@ setup(
     cmdclass={"build_py": BuildWithConfigs},
     ext_modules=[
         Pybind11Extension(
-            "spacy_nsr.crf._kernel",
+            "spacy_nsr._native",
             kernel_files("*.cpp"),
             depends=kernel_files("*.hpp"),
+            include_dirs=["csrc"],
             cxx_std=17,
-            # No -march and no -ffast-math: each target_*.cpp names its own instruction set, and
-            # the algorithms rely on -inf.
+            # No -march and no -ffast-math: each file in targets/ names its own instruction set,
+            # and the algorithms rely on -inf.
             extra_compile_args=["-O3", "-ffp-contract=fast", "-fno-math-errno", *extra_flags],
             extra_link_args=extra_flags,
         )

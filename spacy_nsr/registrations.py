@@ -1,6 +1,6 @@
 """The entry point: importing this module registers everything that a config can name."""
 
-from .corpus import examples
+from .corpus import examples, variants
 from .ml import encoder, model, paper_encoder
 from .pipeline import decoders, objectives, scorer, skip_edges
 from .pipeline.factory import make_nsr_ner
@@ -18,4 +18,5 @@ __all__ = [
     "paper_encoder",
     "scorer",
     "skip_edges",
+    "variants",
 ]

@@ -1,10 +1,13 @@
 """Where a Doc divides: into sentences, and into pieces of a bounded size."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from spacy.attrs import IS_PUNCT, IS_SPACE, ORTH, SENT_START
 from spacy.pipeline import Sentencizer
-from spacy.strings import get_string_id
+from spacy.strings import StringStore, get_string_id
 from spacy.tokens import Doc
 
 Flags = NDArray[np.bool_]
@@ -13,30 +16,39 @@ Indices = NDArray[np.int64]
 _FULL_STOPS = np.sort(
     np.array([get_string_id(mark) for mark in Sentencizer.default_punct_chars], dtype=np.uint64)
 )
+SENTENCE_ATTRS = [ORTH, IS_PUNCT, IS_SPACE, SENT_START]
 
 
 def sentence_starts(doc: Doc) -> Flags:
-    """Flag each token that starts a sentence.
+    """Flag each token that starts a sentence."""
+    attrs = doc.to_array(SENTENCE_ATTRS).reshape(-1, len(SENTENCE_ATTRS))
+    return find_sentence_starts(attrs, np.zeros(len(doc), dtype=np.int64), doc.vocab.strings)
 
-    A Doc that has no boundaries is divided after full stops and at blank lines. A single line
+
+def find_sentence_starts(attrs: np.ndarray, owners: Indices, strings: StringStore) -> Flags:
+    """The same for the tokens of several Docs, given their `SENTENCE_ATTRS` and their Docs.
+
+    Where a token's mark is unset, sentences end after full stops and at blank lines. A single line
     break is no boundary, since a name in wrapped text may hold one.
     """
-    starts = doc.to_array(SENT_START) == 1 if doc.has_annotation(SENT_START) else _guess_starts(doc)
-    starts[:1] = True
-    return starts
-
-
-def _guess_starts(doc: Doc) -> Flags:
-    orths, is_punct, is_space = doc.to_array([ORTH, IS_PUNCT, IS_SPACE]).T
+    orths, is_punct, is_space, marks = attrs.T
+    starts = (marks == 1) | changes(owners)
+    if marks.all():
+        return starts
     ends = _FULL_STOPS.take(_FULL_STOPS.searchsorted(orths), mode="clip") == orths
-    for i in is_space.nonzero()[0].tolist():
-        ends[i] = doc[i].text.count("\n") > 1
-    starts = np.zeros(len(doc), dtype=bool)
-    if len(ends[:-1].nonzero()[0]):
-        # Closing quotes and brackets stay with the sentence that they follow.
-        words = ((is_punct | is_space) == 0).nonzero()[0]
-        starts[words[1:]] = changes(ends.cumsum()[words])[1:]
+    if len(spaces := is_space.nonzero()[0]):
+        ends[spaces] = map_strings(lambda text: text.count("\n") > 1, orths[spaces], strings)
+    # Closing quotes and brackets stay with the sentence that they follow.
+    words = ((is_punct | is_space) == 0).nonzero()[0]
+    guessed = words[changes(ends.cumsum()[words]) & ~changes(owners[words])]
+    starts[guessed] |= marks[guessed] == 0
     return starts
+
+
+def map_strings(function: Callable[[str], Any], keys: np.ndarray, strings: StringStore) -> NDArray:
+    """Apply a function to the strings with these hashes, once to each distinct one."""
+    distinct, inverse = np.unique(keys, return_inverse=True)
+    return np.array([function(strings[key]) for key in distinct.tolist()])[inverse]
 
 
 def changes(values: np.ndarray) -> Flags:

@@ -5,7 +5,6 @@ from .graph import FactorGraph
 from .losses import chain_nll, sample_rank_loss
 from .probabilities import marginals
 from .probabilities import marginals_at as marginals_at
-from .threads import map_threads as map_threads
 
 __all__ = [
     "FactorGraph",

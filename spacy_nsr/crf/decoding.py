@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import native, settings
+from ..native import kernels
+from . import arrays, settings
 from .graph import FactorGraph
 
 
@@ -30,13 +31,15 @@ def map_decode(graph: FactorGraph, *, max_sweeps: int = 100) -> BoundedDecoding:
     """Find the best labelling, with a proof where there is one.
 
     Chains and trees are solved exactly. On loops, tree-reweighted message passing runs until a
-    labelling meets its bound. Failing that, the best one found is improved by local search.
+    labelling meets its bound, and branches on undecided variables where it stalls. If that runs
+    out of work, the best labelling found is improved by local search.
 
     max_sweeps: The most sweeps, each forward and back, spent on a connected part of the graph.
+        The work allowed for branching is in proportion.
     RAISES (ValueError): If the graph is malformed or no allowed labelling is found.
     """
     max_sweeps = settings.count("max_sweeps", max_sweeps, 1)
-    return BoundedDecoding(*native.kernels().map_decode(native.host_graph(graph), max_sweeps))
+    return BoundedDecoding(*kernels().map_decode(arrays.host_graph(graph), max_sweeps))
 
 
 def gibbs_decode(
@@ -62,9 +65,9 @@ def gibbs_decode(
     runs: How many independent runs vote.
     RAISES (ValueError): If the graph is malformed or no allowed labelling is found.
     """
-    labels, score, _ = native.kernels().gibbs_decode(
-        native.host_graph(graph),
-        native.host_indices(blocks, "blocks"),
+    labels, score, _ = kernels().gibbs_decode(
+        arrays.host_graph(graph),
+        arrays.host_indices(blocks, "blocks"),
         settings.seed(seed),
         settings.count("cycles", cycles, 0),
         settings.temperature(temperature),

@@ -20,3 +20,7 @@ class FactorGraph:
         self.unary = unary
         self.edges = edges
         self.pairwise = pairwise
+
+
+class TypedGraph(FactorGraph):
+    """A graph whose `pairwise` is `[E, 41 + K]`: the typed tables of `crf.typed`. Not public."""

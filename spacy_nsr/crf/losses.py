@@ -6,8 +6,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from . import native, settings
+from ..native import kernels
+from . import arrays, settings
 from .graph import FactorGraph
+
+# A loss, and its gradients for the unary and the pairwise scores.
+LossAndGradients = tuple[float, NDArray[np.float32], NDArray[np.float32]]
 
 
 def sample_rank_loss(
@@ -35,18 +39,33 @@ def sample_rank_loss(
     RETURNS: The sum over all steps, differentiable with respect to the graph's scores.
     RAISES (ValueError): If the graph is malformed or gold is forbidden.
     """
-    loss, *gradients, _ = native.kernels().sample_rank(
-        native.host_graph(graph),
-        native.host_indices(gold, "gold"),
-        native.host_indices(blocks, "blocks"),
+    terms = margin, pairwise_weight, gold_weight
+    loss, *gradients = sample_rank_gradient(graph, gold, blocks, seed, cycles, *terms)
+    return _KernelLoss.apply(graph.unary, graph.pairwise, loss, gradients)
+
+
+def sample_rank_gradient(
+    graph: FactorGraph,
+    gold: Any,
+    blocks: Any,
+    seed: int,
+    cycles: int,
+    margin: float,
+    pairwise_weight: float,
+    gold_weight: float,
+) -> LossAndGradients:
+    """`sample_rank_loss` without autograd. Not public."""
+    return kernels().sample_rank(
+        arrays.host_graph(graph),
+        arrays.host_indices(gold, "gold"),
+        arrays.host_indices(blocks, "blocks"),
         settings.seed(seed),
         settings.count("cycles", cycles, 0),
         settings.number("margin", margin, 0),
         settings.number("pairwise_weight", pairwise_weight, 0),
         settings.number("gold_weight", gold_weight, 0),
         0,  # no trace
-    )
-    return _KernelLoss.apply(graph.unary, graph.pairwise, loss, gradients)
+    )[:3]
 
 
 def chain_nll(graph: FactorGraph, gold: Any) -> torch.Tensor:
@@ -56,10 +75,13 @@ def chain_nll(graph: FactorGraph, gold: Any) -> torch.Tensor:
     RETURNS: The sum over all paths, differentiable with respect to the graph's scores.
     RAISES (ValueError): If the graph is malformed or not made of paths, or gold is forbidden.
     """
-    loss, *gradients = native.kernels().chain_nll(
-        native.host_graph(graph), native.host_indices(gold, "gold")
-    )
+    loss, *gradients = chain_nll_gradient(graph, gold)
     return _KernelLoss.apply(graph.unary, graph.pairwise, loss, gradients)
+
+
+def chain_nll_gradient(graph: FactorGraph, gold: Any) -> LossAndGradients:
+    """`chain_nll` without autograd. Not public."""
+    return kernels().chain_nll(arrays.host_graph(graph), arrays.host_indices(gold, "gold"))
 
 
 class _KernelLoss(torch.autograd.Function):

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import native, settings
+from ..native import kernels
+from . import arrays, settings
 from .graph import FactorGraph
 
-# marginals_at runs on every prediction, so on loops it stops sooner than marginals does.
+# On loops, marginals_at stops sooner than marginals does.
 _QUICK_SWEEPS = 8
 _QUICK_TOLERANCE = 0.02
 
@@ -35,8 +36,8 @@ def marginals(
     tolerance: A message on a loop has settled when its logarithm moves by no more than this.
     RAISES (ValueError): If the graph is malformed or no allowed labelling is found.
     """
-    nodes, edges = native.kernels().marginals(
-        native.host_graph(graph),
+    nodes, edges = kernels().marginals(
+        arrays.host_graph(graph),
         settings.temperature(temperature),
         settings.count("max_sweeps", max_sweeps, 1),
         settings.number("tolerance", tolerance, 0),
@@ -50,9 +51,9 @@ def marginals_at(
     """The log marginals of one labelling's labels, `[T, n]`, and pairs of labels, `[T, E]`, at
     each of `T` temperatures. They are finite if the labelling is allowed. Not public.
     """
-    return native.kernels().marginals_at(
-        native.host_graph(graph),
-        native.host_indices(labels, "labels"),
+    return kernels().marginals_at(
+        arrays.host_graph(graph),
+        arrays.host_indices(labels, "labels"),
         [settings.temperature(value) for value in temperatures],
         _QUICK_SWEEPS,
         _QUICK_TOLERANCE,

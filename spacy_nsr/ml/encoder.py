@@ -1,32 +1,25 @@
 """The default encoder as a thinc layer for the `tok2vec` slot."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import accumulate, pairwise
+from functools import partial, wraps
+from itertools import pairwise
 from typing import Any, cast
 
-import numpy as np
 import torch
-from spacy.attrs import IS_SPACE
 from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import Model, to_numpy, torch2xp
+from thinc.api import Model, torch2xp
 from thinc.types import Floats2d
 
-from ..segments import Flags, Indices, changes, cut, sentence_starts
+from ..batch import Tokens
+from ..segments import Indices
 from ..settings import check_bool, check_int, check_number, refuse
-from .modules.arrays import Array, suits_numpy
 from .modules.encoder import Encoder, WordTypes
-from .modules.topic import surroundings
-from .shim import ModuleShim
-from .word_types import ATTRS, describe, frequent_words
+from .reading import plan_reading
+from .shim import ModuleShim, full_precision
+from .word_types import describe, frequent_words
 
 ENCODER_NAME = "nsr_encoder"
-
-# A longer sentence is read in parts, so that text with no boundaries still fills many rows.
-_MAX_SEQUENCE = 256
-# Tokens in one pass of the network, which bounds the memory that prediction needs.
-_MAX_PASS = 16384
 
 
 @registry.architectures("spacy_nsr.CharBiLSTM.v1")
@@ -82,6 +75,15 @@ def build_encoder(
     )
 
 
+@registry.architectures("spacy_nsr.CharBiLSTM.v2")
+@wraps(build_encoder, assigned=["__annotations__"])
+def build_layout_encoder(*args: Any, **settings: Any) -> Model[list[Doc], list[Floats2d]]:
+    """The same, with the same settings, but told of the line breaks and tabs around each word."""
+    model = build_encoder(*args, **settings)
+    model.attrs["sizes"]["layout"] = True
+    return model
+
+
 def check_sizes(sizes: dict[str, int]) -> None:
     for name, size in sizes.items():
         check_int(name, size)
@@ -103,66 +105,42 @@ def init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
 
 
 def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
-    ops, sizes = model.ops, [len(doc) for doc in docs]
-    states: Any = ops.alloc2f(sum(sizes), model.get_dim("nO"))
+    ops, tokens = model.ops, Tokens(docs)
+    states: Any = ops.alloc2f(len(tokens), model.get_dim("nO"))
     passes = []
-    with torch.inference_mode(not is_train):
-        for rows, output in _run_passes(model, docs, is_train) if len(states) else ():
-            is_tensor = isinstance(output, torch.Tensor)
-            states[rows] = torch2xp(output.detach(), ops=ops) if is_tensor else ops.asarray(output)
+    with torch.inference_mode(not is_train), full_precision():
+        for rows, output in _run_passes(model, tokens, is_train) if len(tokens) else ():
+            states[rows] = torch2xp(output.detach(), ops=ops)
             if is_train:
                 passes.append((rows, output))
 
     def backprop(d_states: list[Floats2d]) -> list[Doc]:
         if passes:
             gradient: Any = ops.flatten(d_states)
-            for rows, output in passes:
-                output.backward(torch.as_tensor(gradient[rows], device=output.device))
+            with full_precision():
+                for rows, output in passes:
+                    output.backward(torch.as_tensor(gradient[rows], device=output.device))
         return []
 
-    ends = accumulate(sizes)
-    return [states[end - size : end] for size, end in zip(sizes, ends, strict=True)], backprop
+    return [states[start:end] for start, end in pairwise(tokens.offsets.tolist())], backprop
 
 
-def _run_passes(model: Model, docs: list[Doc], is_train: bool) -> Iterator[tuple[Indices, Array]]:
-    """For each pass, its tokens' places among those of all Docs, and their states.
+def _run_passes(
+    model: Model, tokens: Tokens, is_train: bool
+) -> Iterator[tuple[Indices, torch.Tensor]]:
+    """For each pass, its words' places among the tokens, and their states.
 
     The module also gets what its topic needs, or else the states of the model's frozen child.
     """
     encoder = cast(ModuleShim, model.shims[0]).module
     dropout = model.attrs["dropout_rate"] if is_train else 0.0
-    device, has_topic = encoder.word_keys.device, model.attrs["sizes"].get("topic_width")
-    attrs = np.concatenate([doc.to_array([*ATTRS, IS_SPACE]) for doc in docs if len(doc)])
-    tokens = (attrs[:, -1] == 0).nonzero()[0]
-    starts = changes(np.concatenate([sentence_starts(doc) for doc in docs]).cumsum()[tokens])
-    owners = np.arange(len(docs)).repeat([len(doc) for doc in docs])[tokens]
-    lengths = sequence_lengths(starts, owners, model.attrs["context"])
-    bounds = [0, *accumulate(lengths.tolist())]
-    given = [model.ops.flatten(child(docs, is_train)[0]) for child in model.layers]
-    # A topic would end at a cut, so passes divide between Docs if they can.
-    choices = [changes(owners)[bounds[:-1]]] if has_topic and len(docs) > 1 else []
-    for first, last in cut(lengths, _MAX_PASS, *choices):
-        part = slice(bounds[first], bounds[last])
-        rows = tokens[part]
-        types, indices = describe(attrs[rows, :-1], starts[part], docs[0].vocab, encoder)
-        extras = [surroundings(owners[part])] if has_topic else [states[rows] for states in given]
-        few = not is_train and suits_numpy(encoder, device, len(rows))
-        convert: Callable = to_numpy if few else partial(torch.as_tensor, device=device)
-        inputs = WordTypes(*map(convert, types)), convert(indices), lengths[first:last].tolist()
-        yield rows, encoder(*inputs, dropout, *map(convert, extras))
-
-
-def sequence_lengths(starts: Flags, owners: Indices, context: int) -> Indices:
-    """Divide tokens, given their sentence starts and Docs, into the sequences that are read."""
-    firsts = starts.nonzero()[0]
-    sizes = [end - start for start, end in pairwise([*firsts.tolist(), len(starts)])]
-    lengths: list[int] = []
-    open_owner = None  # the Doc whose next sentence may join the last sequence
-    for size, owner in zip(sizes, owners[firsts].tolist(), strict=True):
-        if owner == open_owner and lengths[-1] + size <= context:
-            lengths[-1] += size
-        else:
-            parts = -(-size // max(_MAX_SEQUENCE, context))
-            lengths += [(size + part) // parts for part in range(parts)]
-        open_owner = owner
-    return np.array(lengths, dtype=np.int64)
+    has_topic = bool(model.attrs["sizes"].get("topic_width"))
+    reading = plan_reading(tokens, model.attrs["context"], has_topic, encoder.n_marks)
+    given = [model.ops.flatten(child(tokens.docs, is_train)[0]) for child in model.layers]
+    convert = partial(torch.as_tensor, device=encoder.word_keys.device)
+    for first, last in reading.passes:
+        part = reading.part(first, last)
+        types, indices = describe(tokens, part.words, part.marks, encoder)
+        extras = [part.reach] if has_topic else [states[part.words] for states in given]
+        inputs = WordTypes(*map(convert, types)), convert(indices), part.lengths.tolist()
+        yield part.words, encoder(*inputs, dropout, *map(convert, extras))

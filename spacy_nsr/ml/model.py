@@ -1,88 +1,149 @@
-"""The component's model: any encoder, and the factor heads over its states."""
+"""The component's model: from a Batch, through any encoder and the factor heads, to Factors."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, cast
 
 import numpy as np
 import torch
 from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import Model, to_numpy, torch2xp
+from thinc.api import Model, torch2xp
 from thinc.types import Floats2d
 
+from ..batch import SKIP, Batch, Factors, Known, Tokens, make_batch
 from ..settings import check_bool, check_int, check_number
-from .encoder import ENCODER_NAME
-from .modules.arrays import suits_numpy
-from .modules.heads import FactorHeads
-from .shim import ModuleShim
+from .encoder import ENCODER_NAME, build_encoder
+from .listeners import check_states, is_listening
+from .modules.dense_heads import DenseHeads
+from .modules.typed_heads import TypedHeads
+from .shim import ModuleShim, full_precision
 
 _INIT_SAMPLE = 10
+# Scores in one window: 3,100 dense edges with 18 types, and 10,000 typed ones with 400.
+MAX_WINDOW_CELLS = 2**24
+# With few scores, time sets the limit: messages take longer to settle in a larger graph.
+MAX_WINDOW_EDGES = 2**14
+# Scores in one call of the heads. Small windows share a call, and its tables stay in the cache.
+_MAX_PART_CELLS = 2**20
+
+Encoder = Model[list[Doc], list[Floats2d]]
 
 
-class Tables(NamedTuple):
-    """Factor scores, or their gradients. Always on the host, where the kernel works."""
+def _architecture(make_heads: Callable[..., torch.nn.Module]) -> Callable[..., Model]:
+    def build(
+        tok2vec: Encoder | Mapping[str, Any] | None = None,
+        unary_width: int = 128,
+        transition_width: int | None = 64,
+        skip_width: int = 64,
+        boundary_scores: bool = False,
+        hidden_dropout: float = 0.5,
+        learn_rate_scale: float = 1.0,
+    ) -> Model[Batch, Factors]:
+        """Factor heads over an encoder, which by default is spacy_nsr.CharBiLSTM.v1.
 
-    unary: np.ndarray  # [tokens, L]
-    transitions: np.ndarray  # [T, L, L]
-    skips: np.ndarray  # [S, L, L]
+        A unary head of width 0 is linear, and such a pair head is one table shared by all edges.
+        With `transition_width=None` transitions score nothing. `boundary_scores` adds a score for
+        the tags that start and end a sentence. Hidden layers drop at `hidden_dropout` times the
+        dropout rate. `learn_rate_scale` multiplies the heads' learning rate: a pretrained encoder
+        needs a low one.
+        """
+        check_int("unary_width", unary_width, minimum=0)
+        if transition_width is not None:
+            check_int("transition_width", transition_width, minimum=0)
+        check_int("skip_width", skip_width, minimum=0)
+        check_bool("boundary_scores", boundary_scores)
+        check_number("hidden_dropout", hidden_dropout, maximum=1)
+        check_number("learn_rate_scale", learn_rate_scale, zero=False)
+        # spaCy fills in the default encoder only for a config that names the default architecture.
+        encoder = tok2vec if isinstance(tok2vec, Model) else build_encoder(**(tok2vec or {}))
+        sizes = {
+            "unary_width": unary_width,
+            "transition_width": transition_width,
+            "skip_width": skip_width,
+            "boundary_scores": boundary_scores,
+            "hidden_dropout": hidden_dropout,
+        }
+        heads: Model[tuple[Floats2d, Batch], Factors] = Model(
+            "nsr_heads",
+            heads_forward,
+            shims=[ModuleShim(make_heads, learn_rate_scale)],
+            attrs={"sizes": sizes, "dropout_rate": 0.0},
+        )
+        return Model(
+            "nsr_skip_chain",
+            forward,
+            init=init,
+            layers=[encoder, heads],
+            refs={"tok2vec": encoder, "heads": heads},
+            attrs={"n_tags": 1, "resize_output": resize_output},
+        )
 
-
-# Token states [tokens, width], transition edges [T, 2] and skip edges [S, 2].
-HeadsInput = tuple[Floats2d, np.ndarray, np.ndarray]
-
-
-@registry.architectures("spacy_nsr.SkipChain.v1")
-def build_skip_chain(
-    tok2vec: Model[list[Doc], list[Floats2d]],
-    unary_width: int = 128,
-    transition_width: int | None = 64,
-    skip_width: int = 64,
-    boundary_scores: bool = False,
-    hidden_dropout: float = 0.5,
-    learn_rate_scale: float = 1.0,
-) -> Model[list[Doc], list[Floats2d]]:
-    """Factor heads over an encoder.
-
-    A unary head of width 0 is linear, and such a pair head is one table shared by all edges. With
-    `transition_width=None` transitions score nothing. `boundary_scores` adds a score for the tags
-    that start and end a sentence. Hidden layers drop at `hidden_dropout` times the dropout rate.
-    `learn_rate_scale` multiplies the heads' learning rate: a pretrained encoder needs a low one.
-
-    Calling the model gives token states. The component then calls the "heads" layer on a few
-    windows at a time, since a long Doc's tables would not fit in memory together.
-    """
-    check_int("unary_width", unary_width, minimum=0)
-    if transition_width is not None:
-        check_int("transition_width", transition_width, minimum=0)
-    check_int("skip_width", skip_width, minimum=0)
-    check_bool("boundary_scores", boundary_scores)
-    check_number("hidden_dropout", hidden_dropout, maximum=1)
-    check_number("learn_rate_scale", learn_rate_scale, zero=False)
-    sizes = {
-        "unary_width": unary_width,
-        "transition_width": transition_width,
-        "skip_width": skip_width,
-        "boundary_scores": boundary_scores,
-        "hidden_dropout": hidden_dropout,
-    }
-    heads: Model[HeadsInput, Tables] = Model(
-        "nsr_heads",
-        heads_forward,
-        shims=[ModuleShim(FactorHeads, learn_rate_scale)],
-        attrs={"sizes": sizes, "dropout_rate": 0.0},
-    )
-    return Model(
-        "nsr_skip_chain",
-        forward,
-        init=init,
-        layers=[tok2vec, heads],
-        refs={"tok2vec": tok2vec, "heads": heads},
-        attrs={"n_tags": 1, "resize_output": resize_output},
-    )
+    return build
 
 
-def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
-    return model.layers[0](docs, is_train)
+build_dense_skip_chain = _architecture(DenseHeads)
+build_typed_skip_chain = _architecture(TypedHeads)
+registry.architectures.register("spacy_nsr.SkipChain.v1", func=build_dense_skip_chain)
+registry.architectures.register("spacy_nsr.SkipChain.v2", func=build_typed_skip_chain)
+
+
+def forward(model: Model, batch: Batch | list[Doc], is_train: bool) -> tuple[Factors, Callable]:
+    if not isinstance(batch, Batch):  # Docs, as `spacy debug model` gives, get a bare chain.
+        tokens, links = Tokens(batch), {SKIP: np.zeros((0, 2), dtype=np.int64)}
+        batch = make_batch(tokens, Known.nothing(len(tokens)), links, max_window_edges(model))
+    states, backprop_encoder = _encode(model, batch.tokens, is_train)
+    factors, backprop_heads = model.layers[1]((states, batch), is_train)
+
+    def backprop(d_factors: Factors) -> list[Doc]:
+        return backprop_encoder(backprop_heads(d_factors))
+
+    return factors, backprop
+
+
+def predict_in_parts(model: Model, batch: Batch) -> Iterator[Factors]:
+    """`model.predict`, a few windows at a time: a long Doc's scores would not fit together."""
+    if len(batch):
+        states, _ = _encode(model, batch.tokens, is_train=False)
+        for part in batch.parts(2 * _MAX_PART_CELLS // _cells_per_edge(model)):
+            yield model.layers[1].predict((states, part))
+
+
+def _encode(model: Model, tokens: Tokens, is_train: bool) -> tuple[Floats2d, Callable]:
+    encoder, width = model.layers[0], heads_shim(model).cfg["state_width"]
+    states, backprop = encoder(tokens.docs, is_train)
+    check_states(encoder, tokens.docs, states, width, is_train)
+    shapes, filled = [rows.shape for rows in states], [rows for rows in states if len(rows)]
+
+    def backprop_joined(d_states: Floats2d) -> list[Doc]:
+        d_docs = model.ops.xp.split(d_states, tokens.offsets[1:-1].tolist())
+        return backprop([d.reshape(shape) for d, shape in zip(d_docs, shapes, strict=True)])
+
+    joined = model.ops.xp.concatenate([model.ops.alloc2f(0, width), *filled])
+    return joined, backprop_joined
+
+
+def heads_forward(
+    model: Model, inputs: tuple[Floats2d, Batch], is_train: bool
+) -> tuple[Factors, Callable]:
+    (all_states, batch), heads = inputs, cast(ModuleShim, model.shims[0]).module
+    device = next(heads.parameters()).device
+    states = torch.as_tensor(all_states[batch.start : batch.start + len(batch)], device=device)
+    edges = {name: torch.as_tensor(ends, device=device) for name, ends in batch.edges.items()}
+    dropout = model.attrs["dropout_rate"] if is_train else 0.0
+    with torch.inference_mode(not is_train), full_precision():
+        unary, tables = heads(states.requires_grad_(is_train), edges, dropout)
+
+    def backprop(d_factors: Factors) -> Floats2d:
+        pairs = [(unary, d_factors.unary), *((tables[n], d_factors.tables[n]) for n in tables)]
+        learnt = [
+            (scores, torch.from_numpy(d).to(device)) for scores, d in pairs if scores.requires_grad
+        ]
+        with full_precision():
+            torch.autograd.backward(*zip(*learnt, strict=True))
+        return cast(Floats2d, torch2xp(cast(torch.Tensor, states.grad)))
+
+    on_host = {name: table.numpy(force=True) for name, table in tables.items()}
+    return Factors(batch, unary.numpy(force=True), on_host), backprop
 
 
 def init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
@@ -102,16 +163,12 @@ def _state_width(encoder: Model, docs: list[Doc] | None) -> int:
     for node in encoder.walk():
         if node.name in ("transformer", "transformer-listener") and node.has_dim("nO"):
             return node.get_dim("nO")
-    if docs and not any(hasattr(node, "upstream_name") for node in encoder.walk()):
+    if docs and not is_listening(encoder):
         return encoder.predict(docs[:1])[0].shape[1]
     raise ValueError(
         "The width of the encoder in model.tok2vec is unknown. If it is a listener, put its "
         "upstream component earlier in the pipeline and initialize that first."
     )
-
-
-def heads_shim(model: Model) -> ModuleShim:
-    return cast(ModuleShim, model.layers[1].shims[0])
 
 
 def resize_output(model: Model, n_tags: int) -> Model:
@@ -124,21 +181,23 @@ def resize_output(model: Model, n_tags: int) -> Model:
     return model
 
 
-def heads_forward(model: Model, inputs: HeadsInput, is_train: bool) -> tuple[Tables, Callable]:
-    heads = cast(ModuleShim, model.shims[0]).module
-    device = heads.unary.bias.device
-    if not is_train and suits_numpy(heads, device, len(inputs[0])):
-        with torch.inference_mode():
-            return Tables(*heads(to_numpy(inputs[0]), *inputs[1:], 0.0)), lambda _: None
-    states = torch.as_tensor(inputs[0], device=device).requires_grad_(is_train)
-    transitions, skips = (torch.as_tensor(edges, device=device) for edges in inputs[1:])
-    with torch.inference_mode(not is_train):
-        outputs = heads(states, transitions, skips, model.attrs["dropout_rate"] if is_train else 0)
+def heads_shim(model: Model) -> ModuleShim:
+    return cast(ModuleShim, model.layers[1].shims[0])
 
-    def backprop(d_tables: Tables) -> Floats2d:
-        learnt = [k for k, table in enumerate(outputs) if table.requires_grad]
-        gradients = [torch.from_numpy(d_tables[k]).to(device) for k in learnt]
-        torch.autograd.backward([outputs[k] for k in learnt], gradients)
-        return cast(Floats2d, torch2xp(cast(torch.Tensor, states.grad)))
 
-    return Tables(*(table.numpy(force=True) for table in outputs)), backprop
+def is_typed(model: Model) -> bool:
+    return heads_shim(model).make_module is TypedHeads
+
+
+def is_all_ours(model: Model) -> bool:
+    """Whether no other library's encoder is part of the model, or feeds it."""
+    return all(node.name.startswith("nsr_") for node in model.walk())
+
+
+def max_window_edges(model: Model) -> int:
+    return min(MAX_WINDOW_CELLS // _cells_per_edge(model), MAX_WINDOW_EDGES)
+
+
+def _cells_per_edge(model: Model) -> int:
+    """A dense edge's table, or a typed edge's message."""
+    return model.attrs["n_tags"] ** (1 if is_typed(model) else 2)

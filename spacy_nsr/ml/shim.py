@@ -8,10 +8,15 @@ from typing import Any
 
 import safetensors.torch
 import torch
-from thinc.api import PyTorchShim, get_array_module, get_torch_default_device, torch2xp, xp2torch
+from thinc.api import PyTorchShim, get_torch_default_device, torch2xp, xp2torch
 from torch import nn
 
 _SIZES_KEY = "__sizes__"
+
+
+def full_precision() -> torch.autocast:
+    """The kernels take float32, whatever autocasting the caller has asked for."""
+    return torch.autocast("cpu", enabled=False)
 
 
 class ModuleShim(PyTorchShim):
@@ -24,6 +29,7 @@ class ModuleShim(PyTorchShim):
         super().__init__(None)
         self.make_module = make_module
         self.lr_scale = lr_scale
+        self.revision = 0  # counts the times that the weights changed
 
     @property
     def module(self) -> Any:
@@ -32,18 +38,21 @@ class ModuleShim(PyTorchShim):
 
     def build(self, **sizes: Any) -> Any:
         self.cfg = sizes
+        self.revision += 1
         self._model = self.make_module(**sizes).to(get_torch_default_device())
         return self._model
 
     def finish_update(self, optimizer: Any) -> None:
         # In place. thinc wraps each new array in a tensor that keeps the last one alive, and that
         # chain of small objects fragments the heap by megabytes a step.
+        self.revision += 1
         for name, parameter in self._named_parameters():
             if parameter.grad is not None:
                 weights, gradient = torch2xp(parameter.data), torch2xp(parameter.grad)
                 updated, _ = optimizer((self.id, name), weights, gradient, lr_scale=self.lr_scale)
-                if not get_array_module(weights).may_share_memory(weights, updated):
-                    parameter.data.copy_(xp2torch(updated))
+                # On a device that thinc has no arrays for, such as Apple's, it updates a copy.
+                if (result := xp2torch(updated)).data_ptr() != parameter.data_ptr():
+                    parameter.data.copy_(result)
                 parameter.grad.zero_()
 
     def _named_parameters(self) -> Iterable[tuple[str, nn.Parameter]]:
@@ -55,9 +64,11 @@ class ModuleShim(PyTorchShim):
         swaps = [(p, p.data, params[self.id, n]) for n, p in named if (self.id, n) in params]
         for parameter, _, array in swaps:
             parameter.data = xp2torch(array, device=parameter.device)
+        self.revision += 1
         try:
             yield
         finally:
+            self.revision += 1
             for parameter, original, _ in swaps:
                 parameter.data = original
 
@@ -71,6 +82,7 @@ class ModuleShim(PyTorchShim):
         return twin
 
     def to_device(self, device_type: str, device_id: int) -> None:
+        self.revision += 1
         if self._model is not None:
             super().to_device(device_type, device_id)
 

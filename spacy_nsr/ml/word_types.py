@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Iterable
-from typing import cast
+from itertools import repeat
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from spacy.attrs import LOWER, ORTH, SHAPE
+from spacy.attrs import LOWER, ORTH
 from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 from thinc.types import Floats2d
 
-from ..segments import Flags, Indices
-from .modules.encoder import CHAR_ROWS, END_MARK, SHAPE_ROWS, START_MARK, Encoder, WordTypes
+from ..batch import Tokens
+from ..segments import Indices
+from .modules.encoder import CHAR_ROWS, END_MARK, SHAPE_ROWS, START_MARK, Encoder
 
-ATTRS = [ORTH, LOWER, SHAPE]
 _HALF_WORD = 7
 
 
@@ -28,28 +29,37 @@ def frequent_words(docs: Iterable[Doc], limit: int) -> NDArray[np.int64]:
 
 
 def describe(
-    attrs: np.ndarray, starts: Flags, vocab: Vocab, encoder: Encoder
-) -> tuple[WordTypes, Indices]:
-    """For tokens' `ATTRS` and sentence starts, the word types and each token's index among them."""
-    keys = np.where(starts, ~attrs[:, 0], attrs[:, 0])
-    _, firsts, tokens = np.unique(keys, return_index=True, return_inverse=True)
-    orths, lowers, shapes = attrs[firsts].T
-    strings = vocab.strings
-    texts = [strings[orth] for orth in orths.tolist()]
+    tokens: Tokens, words: Indices, marks: Indices, encoder: Encoder
+) -> tuple[tuple[Any, ...], Indices]:
+    """The `WordTypes` of these words as arrays, and each word's index among them."""
+    keys = tokens.types.indices[words] << encoder.n_marks | marks
+    _, firsts, indices = np.unique(keys, return_index=True, return_inverse=True)
+    examples = words[firsts]
+    texts, lowers = tokens.texts(examples), tokens.lowers[examples]
+    vector_keys = tokens.vector_keys[examples]
     if encoder.zero_digits:
         texts = list(map(with_zero_digits, texts))
-        spellings = [(get_string_id(text), get_string_id(text.lower())) for text in texts]
-        orths, lowers = np.array(spellings, dtype=np.uint64).T
-    types = WordTypes(
-        chars=_spell(texts),
-        words=_word_rows(lowers, encoder.word_keys.numpy(force=True)),
-        shapes=(shapes % SHAPE_ROWS).astype(np.int64),
-        vectors=static_vectors(texts, orths, vocab, encoder.vector_width),
-        starts=starts[firsts].astype(np.float32),
-        capitals=np.array([text[0].isupper() for text in texts]),
-        lowers=lowers.astype(np.int64),
-    )
-    return types, tokens
+        lowers = np.array([get_string_id(text.lower()) for text in texts], dtype=np.uint64)
+        zeroed = (with_zero_digits(tokens.vocab.strings[key]) for key in vector_keys.tolist())
+        vector_keys = np.array(list(map(tokens.vocab.strings.add, zeroed)), dtype=np.uint64)
+    return (
+        *table_rows(texts, lowers, tokens.shapes[examples], encoder.word_keys.numpy(force=True)),
+        static_vectors(texts, vector_keys, tokens.vocab, encoder.vector_width),
+        mark_flags(marks[firsts], encoder.n_marks),
+        np.array([text[0].isupper() for text in texts]),
+        lowers.astype(np.int64),
+    ), indices
+
+
+def table_rows(
+    texts: list[str], lowers: NDArray, shapes: NDArray, word_keys: Indices
+) -> tuple[Indices, Indices, Indices]:
+    """The words' rows in the tables of characters, of words and of shapes."""
+    return _spell(texts), _word_rows(lowers, word_keys), (shapes % SHAPE_ROWS).astype(np.int64)
+
+
+def mark_flags(marks: Indices, n_marks: int) -> NDArray[np.float32]:
+    return (marks[:, None] >> np.arange(n_marks) & 1).astype(np.float32)
 
 
 def with_zero_digits(text: str) -> str:
@@ -60,7 +70,7 @@ def _spell(texts: list[str]) -> NDArray[np.int64]:
     """Characters between start and end marks. A long word loses its middle."""
     n = _HALF_WORD
     marked = [START_MARK + (t if len(t) <= 2 * n else t[:n] + t[-n:]) + END_MARK for t in texts]
-    codes = np.array(marked, dtype=f"U{2 * n + 2}").view(np.uint32).reshape(len(texts), -1)
+    codes = np.array(marked, dtype=f"U{2 * n + 2}").view(np.uint32).reshape(-1, 2 * n + 2)
     return (codes % CHAR_ROWS).astype(np.int64)
 
 
@@ -70,18 +80,19 @@ def _word_rows(lowers: NDArray[np.uint64], keys: NDArray[np.int64]) -> NDArray[n
     return np.where(after > keys.searchsorted(wanted), after, 0)
 
 
-def static_vectors(texts: list[str], orths: NDArray, vocab: Vocab, width: int) -> Floats2d:
-    """On the device that holds the vocabulary's vectors."""
+def static_vectors(texts: list[str], keys: NDArray, vocab: Vocab, width: int) -> Floats2d:
+    """On the device that holds the vocabulary's vectors. `keys` are of the vectors' attribute."""
     if not width:
         return cast(Floats2d, np.zeros((len(texts), 0), dtype=np.float32))
     vectors = vocab.vectors
     if vectors.mode != "default":
-        return vectors.get_batch(orths.tolist())
-    key2row = vectors.key2row
-    rows = np.array([key2row.get(orth, -1) for orth in orths.tolist()])
-    for k in (rows < 0).nonzero()[0].tolist():
-        spellings = (get_string_id(text) for text in (texts[k].title(), texts[k].lower()))
-        rows[k] = next((key2row[key] for key in spellings if key in key2row), -1)
+        return vectors.get_batch(texts if vectors.attr == ORTH else keys.tolist())
+    find = vectors.key2row.get
+    rows = np.fromiter(map(find, keys.tolist(), repeat(-1)), np.int64, len(keys))
+    if vectors.attr == ORTH:
+        for k in (rows < 0).nonzero()[0].tolist():
+            title, lower = get_string_id(texts[k].title()), get_string_id(texts[k].lower())
+            rows[k] = find(title, find(lower, -1))
     found = vectors.data[rows]
     found[rows < 0] = 0
     return found.astype(np.float32, copy=False)

@@ -1,52 +1,44 @@
 """The trainable pipe: it connects Docs, the model, the objective and the decoder."""
 
-import random
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import srsly
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
-from thinc.types import Floats2d
 
-from ..crf import map_threads
+from ..batch import SKIP, Batch, Factors, Known, Tokens, make_batch
+from ..ml.engine import EngineSlot
 from ..ml.gradients import clip_gradient_norm
-from ..ml.model import Tables, heads_shim
+from ..ml.model import heads_shim, is_all_ours, is_typed, max_window_edges, predict_in_parts
 from ..segments import cut
-from ..settings import check_bool, check_int, check_number, refuse
+from ..settings import check_bool, check_choice, check_int, check_number, refuse
+from ..threads import limit_library_threads, map_threads
 from . import storage, surroundings
 from .confidence import UncalibratedWarning, to_probability
 from .decoders import Decoder
 from .entities import Entity, preset_tags, write_entities
 from .gold import gold_tags, warn_of_lost_entities
+from .graphs import DocGraph, join_graphs, make_graph
+from .labels import check_labels
 from .objectives import ChainLikelihood, Objective
-from .search import Found, search_window
+from .search import Found, Search
 from .seen_names import SeenNames
-from .skip_edges import SkipEdgeRule, checked_edges, no_edges
-from .tags import UNKNOWN, tag_names
-from .windows import (
-    DocGraph,
-    Known,
-    Window,
-    group_windows,
-    join_graphs,
-    joined_edges,
-    make_windows,
-    split_tables,
-)
+from .skip_edges import SkipEdgeRule, link, no_edges
+from .tags import TagScheme
 
 CALIBRATE_CALLBACK = "spacy_nsr.Calibrate.v1"
+PRECISIONS = ("auto", "float32", "int16")
 
-# Tokens encoded together in prediction, however large the pipeline's batches are.
-_MAX_BATCH_TOKENS = 16384
+# Tokens in one Batch in prediction, however large the pipeline's batches are.
+_MAX_ENGINE_TOKENS, _MAX_MODEL_TOKENS = 4096, 16384
 
 
 class SkipChainRecognizer(TrainablePipe):
@@ -59,7 +51,7 @@ class SkipChainRecognizer(TrainablePipe):
     def __init__(
         self,
         vocab: Vocab,
-        model: Model[list[Doc], list[Floats2d]],
+        model: Model[Batch, Factors],
         name: str,
         *,
         skip_edges: SkipEdgeRule | None,
@@ -70,9 +62,11 @@ class SkipChainRecognizer(TrainablePipe):
         min_confidence: float,
         max_grad_norm: float,
         n_threads: int,
+        precision: str = "auto",
+        nlp: Language | None = None,
     ) -> None:
         if not isinstance(model, Model) or "heads" not in model.ref_names:
-            refuse("model", getattr(model, "name", model), "a spacy_nsr.SkipChain.v1")
+            refuse("model", getattr(model, "name", model), "a spacy_nsr.SkipChain.v2 or .v1")
         if skip_edges is not None and not callable(skip_edges):
             refuse("skip_edges", skip_edges, "a registered rule, or null for none")
         if not isinstance(objective, Objective):
@@ -87,6 +81,7 @@ class SkipChainRecognizer(TrainablePipe):
         check_number("min_confidence", min_confidence, maximum=1)
         check_number("max_grad_norm", max_grad_norm)
         check_int("n_threads", n_threads)
+        check_choice("precision", precision, PRECISIONS)
         self.vocab = vocab
         self.model = model
         self.name = name
@@ -98,13 +93,12 @@ class SkipChainRecognizer(TrainablePipe):
         self.min_confidence = min_confidence
         self.max_grad_norm = max_grad_norm
         self.n_threads = n_threads
-        self.cfg: dict[str, Any] = {
-            "labels": [],
-            "trained": False,
-            "calibration": None,
-            "vectors": None,
-        }
+        self.precision = precision
+        self.cfg: dict[str, Any] = storage.new_cfg()
         self.seen_names = SeenNames()
+        self.home = surroundings.Home(nlp)
+        self._scheme = TagScheme([])
+        self._engine = EngineSlot()
         self._warned: set[str] = set()
         self._step_scale = 1.0
         surroundings.make_forks_safe()
@@ -118,9 +112,15 @@ class SkipChainRecognizer(TrainablePipe):
         return list(self.labels)
 
     @property
+    def scheme(self) -> TagScheme:
+        if self._scheme.labels != self.labels:
+            self._scheme = TagScheme(self.labels)
+        return self._scheme
+
+    @property
     def tags(self) -> tuple[str, ...]:
         """The BIOES tags, in the order in which factor tables index them."""
-        return tag_names(self.labels)
+        return self.scheme.names
 
     @property
     def is_trained(self) -> bool:
@@ -128,15 +128,18 @@ class SkipChainRecognizer(TrainablePipe):
 
     def add_label(self, label: str) -> int:
         """Add a label, also to a trained model, which finds the same entities until trained."""
-        if not isinstance(label, str) or not label:
-            raise ValueError(f"A label must be a string that is not empty, but got {label!r}.")
-        if label in self.labels:
-            return 0
-        self.cfg["labels"].append(label)
-        self.cfg["calibration"] = None  # the new tags take a share of every marginal
-        self.vocab.strings.add(label)
-        self.set_output(len(self.tags))
-        return 1
+        return self.add_labels([label])
+
+    def add_labels(self, labels: Iterable[str]) -> int:
+        """Add all of these labels or, if one is refused, none. Returns how many were new."""
+        n_before, merged = len(self.labels), check_labels([*self.labels, *labels], self.model)
+        if len(merged) > n_before:
+            # The new tags take a share of every marginal.
+            self.cfg.update(labels=merged, calibration=None)
+            for label in merged[n_before:]:
+                self.vocab.strings.add(label)
+            self.set_output(len(self.scheme))
+        return len(merged) - n_before
 
     def initialize(
         self,
@@ -149,11 +152,11 @@ class SkipChainRecognizer(TrainablePipe):
         validate_get_examples(get_examples, "SkipChainRecognizer.initialize")
         examples = list(get_examples())
         seen = {ent.label_ for example in examples for ent in example.reference.ents}
-        for label in [*(labels or []), *sorted(seen)]:
-            self.add_label(label)
+        self.add_labels([*(labels or []), *sorted(seen)])
         warn_of_lost_entities(examples)
         docs = [example.predicted for example in examples if len(example.predicted)]
-        self.model.initialize(X=docs or [Doc(self.vocab, words=["word"])])
+        with self._own_threads():
+            self.model.initialize(X=docs or [Doc(self.vocab, words=["word"])])
         vectors = surroundings.vectors_fingerprint(docs[0].vocab if docs else self.vocab)
         needed = surroundings.uses_vectors(self.model, nlp)
         self.cfg.update(trained=False, calibration=None, vectors=vectors if needed else None)
@@ -180,31 +183,31 @@ class SkipChainRecognizer(TrainablePipe):
             return losses
         self._check_ready(docs)
         set_dropout_rate(self.model, drop)
-        gold = [gold_tags(example, self.labels) for example in examples]
-        states, backprop_encoder = self.model.begin_update(docs)
-        d_states = []
-        for group, tables, backprop in self._score(docs, gold, self.skip_edges, states, True):
-            jobs = [(*pair, random.getrandbits(63)) for pair in split_tables(group, tables)]
-            results = map_threads(lambda job: self.objective(*job), jobs, self.n_threads)
-            losses[self.name] += sum(loss for loss, _ in results)
-            gradients = zip(*(d_tables for _, d_tables in results), strict=True)
-            d_states.append(backprop(Tables(*map(np.concatenate, gradients))))
-        xp = self.model.ops.xp
-        d_docs = xp.split(xp.concatenate(d_states), np.cumsum([len(d) for d in docs])[:-1].tolist())
-        backprop_encoder([d.reshape(rows.shape) for d, rows in zip(d_docs, states, strict=True)])
-        self.cfg.update(trained=True, calibration=None)
+        batch = self._batch(Tokens(docs), gold_tags(examples, self.scheme), self.skip_edges)
+        with self._own_threads():
+            factors, backprop = self.model.begin_update(batch)
+            loss, d_factors = self.get_loss(examples, factors)
+            backprop(d_factors)
+        losses[self.name] += loss
+        self.cfg.update(trained=True, calibration=None, loopy_confidence=False)
         self.seen_names.add(entity for example in examples for entity in example.reference.ents)
         if sgd not in (None, False):
             self.finish_update(sgd)
         return losses
 
+    def get_loss(self, examples: Iterable[Example], scores: Factors) -> tuple[float, Factors]:
+        """The loss of the model's scores for the examples' inputs, and its gradient."""
+        gold = gold_tags(list(examples), self.scheme)
+        return self.objective(scores, gold.tags, self.scheme, self.n_threads)
+
     def finish_update(self, sgd: Optimizer) -> None:
-        if self.max_grad_norm:
-            clip_gradient_norm(self.model, self.max_grad_norm)
         rate = sgd.learn_rate
         sgd.learn_rate, self._step_scale = rate * self._step_scale, 1.0
         try:
-            self.model.finish_update(sgd)
+            with self._own_threads():
+                if self.max_grad_norm:
+                    clip_gradient_norm(self.model, self.max_grad_norm)
+                self.model.finish_update(sgd)
         finally:
             sgd.learn_rate = rate
 
@@ -226,81 +229,83 @@ class SkipChainRecognizer(TrainablePipe):
 
     def factor_graph(self, doc: Doc) -> DocGraph:
         """The graph that is decoded: scored, with illegal tags forbidden and presets clamped."""
-        groups = self._score_for_prediction([doc], self.skip_edges)
-        graphs = [
-            window.graph(tables, masked=True, clamped=True)
-            for _, group in groups
-            for window, tables in group
-        ]
-        return join_graphs(graphs, len(self.tags))
+        return join_graphs(self.graphs(doc), len(self.scheme))
 
-    def search(
-        self, docs: Sequence[Doc], rule: SkipEdgeRule | None = None
-    ) -> Iterator[tuple[int, Found]]:
-        """For each window, its Doc's position and its entities with their raw evidence."""
-        search = partial(search_window, self.decoder, self.seen_names, self.labels)
-        for first, group in self._score_for_prediction(docs, rule or self.skip_edges):
-            jobs = [(docs[first + window.doc], window, tables) for window, tables in group]
-            found = map_threads(lambda job: search(*job), jobs, self.n_threads)
-            yield from zip((first + window.doc for window, _ in group), found, strict=True)
+    def graphs(self, doc: Doc) -> Iterator[DocGraph]:
+        """The same in consecutive parts, and with the model's own kind of table."""
+        for factors in self.factors([doc]):
+            yield make_graph(factors, self.scheme, masked=True, clamped=True)
+
+    def factors(self, docs: Sequence[Doc]) -> Iterator[Factors]:
+        """The model's scores in prediction, a few windows at a time."""
+        self._check_ready(docs, trained=True)
+        parts = predict_in_parts(self.model, self.prediction_batch(docs, self.skip_edges))
+        while True:
+            with self._own_threads():  # but not while the caller has control
+                factors = next(parts, None)
+            if factors is None:
+                return
+            yield factors
+
+    def search(self, docs: Sequence[Doc], rule: SkipEdgeRule | None = None) -> Found:
+        """The Docs' new entities with their raw evidence."""
+        self._check_ready(docs, trained=True)
+        integers = self.precision == "int16" or (self.precision == "auto" and is_typed(self.model))
+        engine = self._engine.get(self.model, integers) if self.decoder.is_exact else None
+        loopy = self.cfg["loopy_confidence"]
+        search = Search(self.model, engine, self.decoder, self.scheme, self.seen_names, loopy)
+        sizes = np.array([len(doc) for doc in docs])
+        ranges = cut(sizes, _MAX_ENGINE_TOKENS if engine else _MAX_MODEL_TOKENS)
+        # The engine's threads each take whole batches. Otherwise they share one batch's windows.
+        outer, inner = (self.n_threads, 1) if engine and len(ranges) > 1 else (1, self.n_threads)
+
+        def search_range(bounds: tuple[int, int]) -> tuple[int, Found]:
+            batch = self.prediction_batch(docs[slice(*bounds)], rule or self.skip_edges)
+            return bounds[0], search(batch, inner)
+
+        with nullcontext() if engine else self._own_threads():
+            return Found.join(map_threads(search_range, ranges, outer))
+
+    def prediction_batch(self, docs: Sequence[Doc], rule: SkipEdgeRule) -> Batch:
+        tokens = Tokens(docs)
+        presets = preset_tags(tokens, self.scheme, self.overwrite)
+        if "presets" not in self._warned and tokens.ent_types.any() and not self.overwrite:
+            self._warn_once("presets", self.home.advice_on_presets(self, tokens.vocab))
+        return self._batch(tokens, presets, rule)
+
+    def _batch(self, tokens: Tokens, known: Known, rule: SkipEdgeRule) -> Batch:
+        limit = max_window_edges(self.model)
+        batch = make_batch(tokens, known, {SKIP: link(rule, tokens)}, limit)
+        if batch.n_dropped:
+            self._warn_once(
+                "dropped edges",
+                f"'{self.name}' labels a Doc with over {limit:,} edges in several windows, and has "
+                f"left out {batch.n_dropped:,} skip edges that would have joined two of them. To "
+                "choose where a long text is cut, divide it into shorter Docs.",
+            )
+        return batch
 
     def _predict(self, docs: list[Doc], rule: SkipEdgeRule) -> list[list[Entity]]:
+        *places, evidence = self.search(docs, rule)
+        confidences = to_probability(evidence, self.cfg["calibration"])
         entities: list[list[Entity]] = [[] for _ in docs]
-        labels = self.labels
-        for position, found in self.search(docs, rule):
-            confidences = to_probability(found.evidence, self.cfg["calibration"]).tolist()
-            entities[position] += [
-                Entity(start, end, labels[label], confidence)
-                for (start, end, label), confidence in zip(found.spans, confidences, strict=True)
-                if confidence >= self.min_confidence
-            ]
-        if self.cfg["calibration"] is None and "uncalibrated" not in self._warned:
-            self._warned.add("uncalibrated")
-            warnings.warn(
+        labels, columns = self.labels, [column.tolist() for column in (*places, confidences)]
+        for position, start, end, label, confidence in zip(*columns, strict=True):
+            if confidence >= self.min_confidence:
+                entities[position].append(Entity(start, end, labels[label], confidence))
+        if self.cfg["calibration"] is None:
+            self._warn_once(
+                "uncalibrated",
                 f"'{self.name}' is not calibrated, so ent._.nsr_confidence is not a probability. "
                 f"Train it with spacy_nsr.fit, or with the callback {CALIBRATE_CALLBACK} under "
                 "[training.before_to_disk], until it finds entities in the development data.",
                 UncalibratedWarning,
-                stacklevel=3,
             )
         return entities
 
-    def _score_for_prediction(
-        self, docs: Sequence[Doc], rule: SkipEdgeRule
-    ) -> Iterator[tuple[int, list[tuple[Window, Tables]]]]:
-        """Groups of scored windows, each with the position from which they count their Docs."""
-        self._check_ready(docs, trained=True)
-        for first, last in cut(np.array([len(doc) for doc in docs]), _MAX_BATCH_TOKENS):
-            batch = list(docs[first:last])
-            if any(map(len, batch)):
-                presets = [preset_tags(doc, self.labels, self.overwrite) for doc in batch]
-                self._warn_of_stock_ner(presets)
-                for group, tables, _ in self._score(batch, presets, rule):
-                    yield first, list(split_tables(group, tables))
-
-    def _score(
-        self,
-        docs: list[Doc],
-        known: list[Known],
-        rule: SkipEdgeRule,
-        states: list[Floats2d] | None = None,
-        is_train: bool = False,
-    ) -> Iterator[tuple[list[Window], Tables, Callable]]:
-        """Run the heads over the Docs, a few windows at a time and in order."""
-        n_tags = 1 + 4 * len(self.labels)
-        windows = [
-            window
-            for position, doc in enumerate(docs)
-            for window in make_windows(
-                doc, position, known[position], checked_edges(rule, doc), n_tags
-            )
-        ]
-        states = self.model.predict(docs) if states is None else states
-        surroundings.check_states(self.name, self.model, docs, states)
-        for group in group_windows(windows, n_tags):
-            rows = [states[w.doc][w.start : w.start + len(w)] for w in group]
-            inputs = self.model.ops.xp.concatenate(rows), *joined_edges(group)
-            yield group, *self.model.layers[1](inputs, is_train)
+    def _own_threads(self) -> AbstractContextManager:
+        """Keep PyTorch to `n_threads`. A transformer is large enough to want the host's choice."""
+        return limit_library_threads(self.n_threads) if is_all_ours(self.model) else nullcontext()
 
     def _check_ready(self, docs: Sequence[Doc], trained: bool = False) -> None:
         if heads_shim(self.model).module is None or (trained and not self.is_trained):
@@ -309,49 +314,31 @@ class SkipChainRecognizer(TrainablePipe):
                 "`spacy-nsr train TRAIN --dev DEV --output DIR`. In a training loop of your own, "
                 "call initialize() on the component and then update()."
             )
+        if self.model.attrs["n_tags"] != len(self.scheme):
+            raise ValueError(
+                f"The weights of '{self.name}' do not fit its {len(self.labels)} labels. Load its "
+                "'cfg' and its 'model' from the same saved pipeline."
+            )
         if docs:
             surroundings.check_vectors(self.name, self.cfg["vectors"], docs[0].vocab)
 
-    def _warn_of_stock_ner(self, presets: list[Known]) -> None:
-        if self.overwrite or "stock ner" in self._warned:
-            return
-        has_presets = any(np.count_nonzero(p.closed | (p.tags != UNKNOWN)) for p in presets)
-        if has_presets and (ner := surroundings.stock_ner_before(self)):
-            self._warned.add("stock ner")
-            warnings.warn(
-                f"'{self.name}' runs after '{ner}' and keeps all of its guesses. Call "
-                f"nlp.disable_pipe('{ner}'), or set overwrite = true for '{self.name}'.",
-                stacklevel=2,
-            )
+    def _warn_once(
+        self, topic: str, message: str | None, kind: type[Warning] = UserWarning
+    ) -> None:
+        if message and topic not in self._warned:
+            self._warned.add(topic)
+            warnings.warn(message, kind, stacklevel=2)
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        files = storage.dump(self.cfg, self.seen_names, self.model)
-        if "vocab" not in exclude:
-            files["vocab"] = self.vocab.to_bytes(exclude=exclude)
-        return srsly.msgpack_dumps(files)
+        return storage.to_bytes(self, list(exclude))
 
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "SkipChainRecognizer":
-        place = f"the bytes of '{self.name}'"
-        with storage.reading(place):
-            files = dict(srsly.msgpack_loads(data))
-        if "vocab" in files and "vocab" not in exclude:
-            self.vocab.from_bytes(files["vocab"], exclude=exclude)
-        self.cfg, self.seen_names = storage.load(files.__getitem__, place, self.model)
+        storage.from_bytes(self, data, list(exclude))
         return self
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        folder = Path(path)
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, data in storage.dump(self.cfg, self.seen_names, self.model).items():
-            (folder / name).write_bytes(data)
-        if "vocab" not in exclude:
-            self.vocab.to_disk(folder / "vocab", exclude=exclude)
+        storage.to_disk(self, Path(path), list(exclude))
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "SkipChainRecognizer":
-        folder = Path(path)
-        if "vocab" not in exclude and (folder / "vocab").exists():
-            self.vocab.from_disk(folder / "vocab", exclude=exclude)
-        self.cfg, self.seen_names = storage.load(
-            lambda name: (folder / name).read_bytes(), str(path), self.model
-        )
+        storage.from_disk(self, Path(path), list(exclude))
         return self

@@ -3,39 +3,47 @@
 import hashlib
 from dataclasses import dataclass
 
-import numpy as np
-from spacy.tokens import Doc
 from spacy.util import registry
 
+from ..batch import Batch, Factors
 from ..crf import gibbs_decode, map_decode
-from ..ml.model import Tables
 from ..segments import Indices
 from ..settings import check_bool, check_choice, check_int, check_number
-from .tags import repair
-from .windows import BLOCK_CHOICES, DocGraph, Window
+from .graphs import BLOCK_CHOICES, make_graph
+from .tags import TagScheme
 
 
 class Decoder:
-    def __call__(self, doc: Doc, window: Window, tables: Tables, graph: DocGraph) -> Indices:
-        """A legal tag for each token of the window. `graph` is masked and clamped."""
+    max_sweeps = 1  # of message passing
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it is `map_decode` under the mask, which the kernel's search has built in."""
+        return False
+
+    def __call__(self, factors: Factors, scheme: TagScheme) -> Indices:
+        """A legal tag for each token of a window."""
         raise NotImplementedError
 
 
-def _repaired(tags: Indices, window: Window) -> Indices:
-    tags[window.words] = repair(tags[window.words], window.starts)
+def _repaired(tags: Indices, window: Batch, scheme: TagScheme) -> Indices:
+    tags[window.on_chain] = scheme.repair(tags[window.on_chain], window.is_first[window.on_chain])
     return tags
 
 
 @dataclass(frozen=True)
 class MapDecoder(Decoder):
-    max_sweeps: int
-    masked: bool
+    max_sweeps: int = 50
+    masked: bool = True
 
-    def __call__(self, doc: Doc, window: Window, tables: Tables, graph: DocGraph) -> Indices:
-        if self.masked:
-            return map_decode(graph, max_sweeps=self.max_sweeps).labels
-        unmasked = window.graph(tables, masked=False, clamped=True)
-        return _repaired(map_decode(unmasked, max_sweeps=self.max_sweeps).labels, window)
+    @property
+    def is_exact(self) -> bool:
+        return self.masked
+
+    def __call__(self, factors: Factors, scheme: TagScheme) -> Indices:
+        graph = make_graph(factors, scheme, masked=self.masked, clamped=True)
+        tags = map_decode(graph, max_sweeps=self.max_sweeps).labels
+        return _repaired(tags, factors.batch, scheme)
 
 
 @registry.misc("spacy_nsr.MapDecoder.v1")
@@ -58,12 +66,13 @@ class GibbsDecoder(Decoder):
     blocks: str
     seed: int
 
-    def __call__(self, doc: Doc, window: Window, tables: Tables, graph: DocGraph) -> Indices:
+    def __call__(self, factors: Factors, scheme: TagScheme) -> Indices:
+        window, graph = factors.batch, make_graph(factors, scheme, masked=False, clamped=True)
         # Seeded by the text, so that the result depends on neither batch, thread nor process.
-        orths = np.array([t.orth for t in doc[window.start : window.start + len(window)]], "<u8")
+        orths = window.tokens.orths[window.start : window.start + len(window)].astype("<u8")
         digest = hashlib.blake2b(str(self.seed).encode() + orths.tobytes(), digest_size=7).digest()
         tags = gibbs_decode(
-            window.graph(tables, masked=False, clamped=True),
+            graph,
             blocks=graph.blocks(self.blocks),
             seed=int.from_bytes(digest, "little"),
             cycles=self.cycles,
@@ -71,7 +80,7 @@ class GibbsDecoder(Decoder):
             annealing=self.annealing,
             runs=self.runs,
         ).labels
-        return _repaired(tags, window)
+        return _repaired(tags, window, scheme)
 
 
 @registry.misc("spacy_nsr.GibbsDecoder.v1")

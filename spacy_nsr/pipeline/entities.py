@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE
+from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE, IDX, LENGTH
 from spacy.tokens import Doc
 
+from ..batch import UNKNOWN, Known, Tokens
 from ..corpus import docs as iob
 from .confidence import clear_confidences, store_confidence
-from .tags import UNKNOWN, span_tags
-from .windows import Known
+from .tags import TagScheme
 
 _ATTRS = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID]
 
@@ -22,32 +22,43 @@ class Entity(NamedTuple):
     confidence: float
 
 
-def preset_tags(doc: Doc, labels: Sequence[str], overwrite: bool) -> Known:
+def preset_tags(tokens: Tokens, scheme: TagScheme, overwrite: bool) -> Known:
     """What upstream components settled. Their O does not bind: any ruler sets it everywhere."""
-    codes, types = doc.to_array([ENT_IOB, ENT_TYPE]).reshape(-1, 2).T
-    tags = np.full(len(doc), UNKNOWN)
-    closed = (codes == iob.BEGIN) & (types == 0)
-    if not overwrite and types.any():
-        for ent in doc.ents:
-            words = [token.i for token in ent if not token.is_space]
-            closed[ent.start : ent.end] = True
-            if words and ent.label_ in labels:
-                tags[words] = span_tags(labels.index(ent.label_), len(words))
+    begins = tokens.ent_iobs == iob.BEGIN
+    if not begins.any():
+        return Known.nothing(len(tokens))
+    tags, closed = np.full(len(tokens), UNKNOWN), begins & (tokens.ent_types == 0)
+    for position in [] if overwrite else np.unique(tokens.owners[begins]).tolist():
+        offset = tokens.offsets[position]
+        for ent in tokens.docs[position].ents:
+            span = slice(offset + ent.start, offset + ent.end)
+            words = span.start + np.flatnonzero(~tokens.is_space[span])
+            closed[span] = True
+            if len(words) and ent.label_ in scheme.indices:
+                tags[words] = scheme.span_tags(ent.label_, len(words))
                 closed[words[0] : words[-1] + 1] = False
-    return Known(tags, closed)
+    return scheme.known(tags, closed)
 
 
 def write_entities(doc: Doc, entities: Sequence[Entity], overwrite: bool) -> None:
     """Add entities and mark the remaining tokens O. Assigning doc.ents would erase blocks."""
     if not len(doc):
         return
-    array: Any = doc.to_array(_ATTRS)
+    array: Any = doc.to_array([*_ATTRS, IDX, LENGTH])
     if overwrite:
-        array[array[:, 1] != 0] = 0
+        array[array[:, 1] != 0, : len(_ATTRS)] = 0
         clear_confidences(doc)
-    array[array[:, 0] == iob.UNKNOWN, 0] = iob.OUTSIDE
+    # Lists, since an entity has too few tokens to repay a call of NumPy.
+    codes, types, offsets, lengths = array.T[[0, 1, -2, -1]].tolist()
+    label_id, user_data = doc.vocab.strings.add, doc.user_data
     for start, end, label, confidence in entities:
-        array[start:end] = iob.INSIDE, doc.vocab.strings.add(label), 0, 0
-        array[start, 0] = iob.BEGIN
-        store_confidence(doc, start, end, label, confidence)
-    doc.from_array(_ATTRS, array)
+        types[start:end] = [label_id(label)] * (end - start)
+        codes[start:end] = [iob.BEGIN] + [iob.INSIDE] * (end - start - 1)
+        end_char = offsets[end - 1] + lengths[end - 1]
+        store_confidence(user_data, offsets[start], end_char, label, confidence)
+    new = np.array([codes, types], dtype=np.uint64)
+    new[0, new[0] == iob.UNKNOWN] = iob.OUTSIDE
+    if overwrite or array[:, 2:4].any():
+        array[new[1] != array[:, 1], 2:4] = 0  # an id that was left on a token of ours
+        doc.from_array(_ATTRS[2:], array[:, 2:4])
+    doc.from_array(_ATTRS[:2], new.T)

@@ -30,6 +30,7 @@ def make_nsr_ner(
     min_confidence: float,
     max_grad_norm: float,
     n_threads: int,
+    precision: str = "auto",
 ) -> SkipChainRecognizer:
     return SkipChainRecognizer(
         nlp.vocab,
@@ -43,4 +44,6 @@ def make_nsr_ner(
         min_confidence=min_confidence,
         max_grad_norm=max_grad_norm,
         n_threads=n_threads,
+        precision=precision,
+        nlp=nlp,
     )

@@ -9,10 +9,10 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import logger
 
+from ..batch import OUTSIDE, UNKNOWN, Known
 from ..corpus import docs as iob
-from ..segments import Flags, Indices
-from .tags import OUTSIDE, UNKNOWN, span_tags
-from .windows import Known
+from ..segments import Flags, Indices, map_strings
+from .tags import TagScheme
 
 
 class _Aligned(NamedTuple):
@@ -40,9 +40,9 @@ class _Aligned(NamedTuple):
 
 
 def _bounds(doc: Doc) -> Indices:
-    strings = doc.vocab.strings
-    texts = (strings[orth] for orth in doc.to_array(ORTH).tolist())
-    return np.cumsum([0, *(len("".join(text.split())) for text in texts)])
+    orths, strings = doc.to_array(ORTH), doc.vocab.strings
+    sizes = map_strings(lambda text: len("".join(text.split())), orths, strings)
+    return np.concatenate([[0], sizes.cumsum()]).astype(np.int64)
 
 
 def _align(example: Example) -> _Aligned:
@@ -56,20 +56,26 @@ def _align(example: Example) -> _Aligned:
     return aligned
 
 
-def gold_tags(example: Example, labels: Sequence[str]) -> Known:
+def gold_tags(examples: Sequence[Example], scheme: TagScheme) -> Known:
+    """The tags of the examples' input tokens, end to end."""
+    tags = np.concatenate([_tags(example, scheme) for example in examples])
+    return scheme.known(tags, closed=np.zeros(len(tags), dtype=bool))
+
+
+def _tags(example: Example, scheme: TagScheme) -> Indices:
     """A token is O only if every gold token that it touches is. What is unclear is UNKNOWN."""
     aligned = _align(example)
     doubtful = aligned.touching(example.reference.to_array(ENT_IOB) != iob.OUTSIDE)
     tags = np.where(doubtful, UNKNOWN, OUTSIDE)
     for label, tokens in aligned.entities():
-        if label not in labels:
+        if label not in scheme.indices:
             raise ValueError(
                 f"The training data has the label {label!r}, but the component has only "
-                f"{list(labels)}. Call add_label({label!r}) on it first."
+                f"{list(scheme.labels)}. Call add_label({label!r}) on it first."
             )
         if tokens is not None:
-            tags[tokens] = span_tags(labels.index(label), len(tokens))
-    return Known(tags, closed=np.zeros(len(tags), dtype=bool))
+            tags[tokens] = scheme.span_tags(label, len(tokens))
+    return tags
 
 
 def make_judge(example: Example) -> Callable[[int, int, str], bool | None]:

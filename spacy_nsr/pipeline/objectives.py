@@ -1,41 +1,50 @@
 """What training minimises."""
 
+import random
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from spacy.util import registry
 
-from ..crf import chain_nll, sample_rank_loss
-from ..ml.model import Tables
+from ..batch import OUTSIDE, Factors
+from ..crf.losses import LossAndGradients, chain_nll_gradient, sample_rank_gradient
 from ..segments import Indices
 from ..settings import check_bool, check_choice, check_int, check_number, refuse
-from .windows import BLOCK_CHOICES, DocGraph, Window
+from ..threads import map_threads
+from .graphs import BLOCK_CHOICES, DocGraph, make_graph
+from .tags import TagScheme
 
 
 class Objective:
     # Growing an entity under the mask takes two changes at once, so a sampler could not move.
     masked = False
 
-    def loss(self, graph: DocGraph, gold: Indices, seed: int) -> torch.Tensor:
+    def loss(self, graph: DocGraph, gold: Indices, seed: int) -> LossAndGradients:
         raise NotImplementedError
 
-    def __call__(self, window: Window, tables: Tables, seed: int) -> tuple[float, Tables]:
-        """The loss of a window whose known tags are the gold ones, and the tables' gradients."""
-        if not all(np.isfinite(table).all() for table in tables):
+    def __call__(
+        self, factors: Factors, gold: Indices, scheme: TagScheme, n_threads: int
+    ) -> tuple[float, Factors]:
+        """The loss of a batch's scores, given a gold tag for each token, and their gradient."""
+        if not all(np.isfinite(part).all() for part in (factors.unary, *factors.tables.values())):
             raise ValueError(
                 "Training has diverged: the model's scores are no longer finite. "
                 "Lower training.optimizer.learn_rate."
             )
-        graph = window.graph(tables, masked=self.masked, clamped=False)
-        scores = [torch.from_numpy(a).requires_grad_() for a in (graph.unary, graph.pairwise)]
-        gold = np.zeros(len(window), dtype=np.int64)
-        gold[window.words] = window.known[window.words]
-        with torch.enable_grad():
-            tracked = DocGraph(scores[0], graph.edges, scores[1], graph.n_transitions)
-            loss = self.loss(tracked, gold, seed)
-        d_unary, d_pairwise = (d.numpy() for d in torch.autograd.grad(loss, scores))
-        return loss.item(), Tables(d_unary, *np.split(d_pairwise, [graph.n_transitions]))
+        gold, gradient = np.where(factors.batch.on_chain, gold, OUTSIDE), factors.zeros()
+
+        def add_window(job: tuple[Factors, Factors, int]) -> float:
+            window, d_window, seed = job
+            graph = make_graph(window, scheme, masked=self.masked, clamped=False)
+            tags = gold[window.batch.start :][: len(window.batch)]
+            loss, d_window.unary[:], d_pairwise = self.loss(graph, tags, seed)
+            for d_tables in d_window.tables.values():
+                d_tables[:], d_pairwise = np.split(d_pairwise, [len(d_tables)])
+            return loss
+
+        pairs = zip(factors.windows(), gradient.windows(), strict=True)
+        jobs = [(*pair, random.getrandbits(63)) for pair in pairs]
+        return sum(map_threads(add_window, jobs, n_threads)), gradient
 
 
 @dataclass(frozen=True)
@@ -48,24 +57,21 @@ class SampleRank(Objective):
     chain_weight: float
     blocks: str
 
-    def loss(self, graph: DocGraph, gold: Indices, seed: int) -> torch.Tensor:
+    def loss(self, graph: DocGraph, gold: Indices, seed: int) -> LossAndGradients:
         blocks = graph.blocks(self.blocks)
         # The gold term counts every factor at every step of a cycle. Averaged over those steps,
         # it weighs the same against the pairwise term in a Doc of any length.
         steps = len(gold) + len(blocks) if self.average_gold else 1
-        loss = sample_rank_loss(
-            graph,
-            gold,
-            blocks=blocks,
-            seed=seed,
-            cycles=self.cycles,
-            margin=self.margin,
-            pairwise_weight=self.pairwise_weight / self.cycles,
-            gold_weight=self.gold_weight / self.cycles / steps,
+        weights = self.pairwise_weight / self.cycles, self.gold_weight / self.cycles / steps
+        loss, d_unary, d_pairwise = sample_rank_gradient(
+            graph, gold, blocks, seed, self.cycles, self.margin, *weights
         )
-        return (
-            loss + self.chain_weight * chain_nll(graph.chain, gold) if self.chain_weight else loss
-        )
+        if self.chain_weight:
+            chain_loss, chain_unary, chain_pairwise = chain_nll_gradient(graph.chain, gold)
+            loss += self.chain_weight * chain_loss
+            d_unary += self.chain_weight * chain_unary
+            d_pairwise[: graph.n_transitions] += self.chain_weight * chain_pairwise
+        return loss, d_unary, d_pairwise
 
 
 @registry.misc("spacy_nsr.SampleRank.v1")
@@ -100,8 +106,8 @@ def make_sample_rank(
 class ChainLikelihood(Objective):
     masked: bool
 
-    def loss(self, graph: DocGraph, gold: Indices, seed: int) -> torch.Tensor:
-        return chain_nll(graph, gold)
+    def loss(self, graph: DocGraph, gold: Indices, seed: int) -> LossAndGradients:
+        return chain_nll_gradient(graph, gold)
 
 
 @registry.misc("spacy_nsr.ChainLikelihood.v1")

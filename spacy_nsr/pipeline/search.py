@@ -1,41 +1,105 @@
-"""From one scored window to its entities."""
+"""From a Batch to its entities and their evidence: by the engine, or by model and kernel."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from spacy.tokens import Doc
+from thinc.api import Model
 
-from ..ml.model import Tables
-from .confidence import span_evidence
+from ..batch import Batch, Factors
+from ..crf.arrays import host_graph
+from ..ml.engine import Engine
+from ..ml.model import is_typed, predict_in_parts
+from ..native import kernels
+from ..segments import Indices
+from ..threads import map_threads
+from .confidence import VIEWS, log_odds
 from .decoders import Decoder
+from .graphs import make_graph
 from .seen_names import SeenNames
-from .tags import UNKNOWN, read_spans
-from .windows import Window
+from .tags import TagScheme
+
+# Tokens and edges in one call of the engine, when a Doc is long.
+_MAX_ENGINE_PART = 2**15
+
+# Each span's first token, last token and first tag, and its probability in each view.
+_Spans = tuple[Indices, np.ndarray]
 
 
 class Found(NamedTuple):
-    spans: list[list[int]]  # start, end and label index, in the Doc's tokens
-    evidence: np.ndarray  # [spans, 3]: two log-odds, and whether training has shown the name
+    """The entities of some Docs, in order. Presets are not among them."""
+
+    docs: Indices  # each one's Doc, by position
+    starts: Indices  # in its Doc's tokens
+    ends: Indices
+    labels: Indices
+    evidence: np.ndarray  # [entities, 3]: two log-odds, and whether training has shown the name
+
+    @classmethod
+    def join(cls, parts: Iterable[tuple[int, "Found"]]) -> "Found":
+        """Each part comes with the position of its first Doc."""
+        shifted = [found._replace(docs=found.docs + first) for first, found in parts]
+        if len(shifted) == 1:
+            return shifted[0]
+        nothing = (*np.zeros((4, 0), dtype=np.int64), np.zeros((0, len(VIEWS) + 1)))
+        return cls(*map(np.concatenate, zip(nothing, *shifted, strict=True)))
 
 
-def search_window(
-    decoder: Decoder,
-    seen: SeenNames,
-    labels: Sequence[str],
-    doc: Doc,
-    window: Window,
-    tables: Tables,
-) -> Found:
-    """Decode a window, and weigh each entity in it that is not a preset."""
-    graph = window.graph(tables, masked=True, clamped=True)
-    tags = decoder(doc, window, tables, graph)
-    firsts, lasts, kinds = read_spans(tags[window.words], window.starts)
-    new = window.known[window.words[firsts]] == UNKNOWN
-    if not new.any():
-        return Found([], np.zeros((0, 3)))
-    firsts, lasts, tokens = firsts[new], lasts[new], window.words + window.start
-    spans = np.column_stack([tokens[firsts], tokens[lasts] + 1, kinds[new]]).tolist()
-    is_seen = [seen.has(doc[start:end], labels[kind]) for start, end, kind in spans]
-    log_odds = span_evidence(window, graph, tags, firsts, lasts)
-    return Found(spans, np.column_stack([log_odds, is_seen]))
+@dataclass(frozen=True)
+class Search:
+    model: Model
+    engine: Engine | None  # which does the work of the model and the decoder, if it can
+    decoder: Decoder
+    scheme: TagScheme
+    seen: SeenNames
+    loopy: bool  # whether evidence is weighed as a calibration of format 1 expects
+
+    def __call__(self, batch: Batch, n_threads: int) -> Found:
+        if not len(batch):
+            return Found.join([])
+        if self.engine:
+            spans = map_threads(self._native(batch), batch.parts(_MAX_ENGINE_PART), n_threads)
+        else:
+            spans = []
+            for factors in predict_in_parts(self.model, batch):
+                spans += map_threads(self._in_window, factors.windows(), n_threads)
+        extents, probabilities = map(np.concatenate, zip(*spans, strict=True))
+
+        tokens, (firsts, lasts, tags) = batch.tokens, extents.T
+        docs, labels = tokens.owners[firsts], self.scheme.label_indices(tags)
+        names = map(self.scheme.labels.__getitem__, labels.tolist())
+        evidence = np.empty((len(docs), len(VIEWS) + 1))
+        evidence[:, :-1] = log_odds(probabilities)
+        evidence[:, -1] = self.seen.among(names, tokens.phrases(firsts, lasts))
+        offsets = tokens.offsets[docs]
+        return Found(docs, firsts - offsets, lasts + 1 - offsets, labels, evidence)
+
+    def _native(self, batch: Batch) -> Callable[[Batch], _Spans]:
+        engine = self.engine
+        assert engine is not None
+        reading, masks = engine.plan(batch.tokens), self.scheme.masks(is_typed(self.model))
+        settings = *masks, self.decoder.max_sweeps, VIEWS, self.loopy
+        return lambda part: _placed(part, *engine.search(part, reading, *settings))
+
+    def _in_window(self, factors: Factors) -> _Spans:
+        graph = make_graph(factors, self.scheme, masked=True, clamped=True)
+        extents, probabilities = kernels().find_spans(
+            host_graph(graph),
+            graph.n_transitions,
+            factors.batch.fixed,
+            None if self.decoder.is_exact else self.decoder(factors, self.scheme),
+            self.decoder.max_sweeps,
+            self.scheme.masks(is_typed(self.model)).first,
+            VIEWS,
+            self.loopy,
+        )
+        return _placed(factors.batch, extents, probabilities)
+
+
+def _placed(part: Batch, extents: Indices, probabilities: np.ndarray) -> _Spans:
+    """The kernel's flat output as rows, with tokens counted from the start of the whole batch."""
+    extents = extents.reshape(-1, 3)
+    if part.start:
+        extents[:, :2] += part.start
+    return extents, probabilities.reshape(-1, len(VIEWS))

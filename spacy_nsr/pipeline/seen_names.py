@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 import safetensors.numpy
-from spacy.strings import get_string_id
+from spacy.strings import hash_string
 from spacy.tokens import Span
 
 
-def _key(span: Span, label: str) -> int:
+def _key(label: str, name: str) -> int:
     # Without whitespace, so that the tokenisation does not matter.
-    return get_string_id(f"{label} {''.join(span.text.lower().split())}")
+    return hash_string(f"{label} {''.join(name.lower().split())}")
 
 
 class SeenNames:
@@ -20,10 +20,11 @@ class SeenNames:
         self._keys = set(keys)
 
     def add(self, entities: Iterable[Span]) -> None:
-        self._keys.update(_key(entity, entity.label_) for entity in entities)
+        self._keys.update(_key(entity.label_, entity.text) for entity in entities)
 
-    def has(self, span: Span, label: str) -> bool:
-        return _key(span, label) in self._keys
+    def among(self, labels: Iterable[str], names: Iterable[str]) -> list[bool]:
+        """Whether each name has been shown with its label."""
+        return list(map(self._keys.__contains__, map(_key, labels, names)))
 
     def to_bytes(self) -> bytes:
         return safetensors.numpy.save({"keys": np.array(sorted(self._keys), dtype=np.uint64)})

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from spacy.attrs import IS_ALPHA, IS_STOP, LOWER, ORTH
 from spacy.tokens import Doc
 from spacy.util import registry
 
+from ..batch import Tokens
 from ..config import component_defaults
 from ..segments import Flags, Indices, changes
 from ..settings import check_bool, check_int, check_number
@@ -16,42 +16,80 @@ from ..settings import check_bool, check_int, check_number
 SkipEdgeRule = Callable[[Doc], ArrayLike]
 
 
-def no_edges(doc: Doc) -> Indices:
-    return np.zeros((0, 2), dtype=np.int64)
+class BatchRule:
+    """A rule that can also link the tokens of many Docs at once."""
 
-
-def _capitalised(doc: Doc) -> Flags:
-    strings = doc.vocab.strings
-    flags = [strings[orth][0].isupper() for orth in doc.to_array(ORTH).tolist()]
-    return np.array(flags, dtype=bool)
-
-
-def _mentions(doc: Doc, chosen: Flags, ignore_case: bool) -> tuple[Indices, np.ndarray]:
-    """The chosen tokens and their keys, with the repeats of a word together and in order."""
-    tokens = chosen.nonzero()[0]
-    keys = doc.to_array(LOWER if ignore_case else ORTH)[tokens]
-    order = keys.argsort(kind="stable")
-    return tokens[order], keys[order]
-
-
-def _link(tokens: Indices, keys: np.ndarray, reach: int) -> Indices:
-    """Join each mention to the next `reach` that have its key."""
-    if changes(keys).all():
+    def link(self, tokens: Tokens) -> Indices:
+        """The edges Doc by Doc, each with its earlier token first."""
         return np.zeros((0, 2), dtype=np.int64)
-    later = keys.searchsorted(keys, side="right") - np.arange(len(keys)) - 1
-    counts = np.minimum(later, reach)
-    first = np.repeat(np.arange(len(keys)), counts)
+
+    def __call__(self, doc: Doc) -> Indices:
+        return self.link(Tokens([doc]))
+
+
+no_edges = BatchRule()
+
+
+def _capitalised(tokens: Tokens) -> Flags:
+    flags = [text[0].isupper() for text in tokens.types.texts]
+    return np.array(flags, dtype=bool)[tokens.types.indices]
+
+
+def _has_letter(tokens: Tokens) -> Flags:
+    texts, flags = tokens.types.texts, tokens.is_alpha[tokens.types.examples]
+    # Vowel signs and other marks make a word of many scripts fail str.isalpha().
+    others = (~flags).nonzero()[0]
+    flags[others] = [any(map(str.isalpha, texts[k])) for k in others.tolist()]
+    return flags[tokens.types.indices]
+
+
+def _mentions(tokens: Tokens, chosen: Flags, ignore_case: bool) -> tuple[Indices, Indices]:
+    """The chosen tokens, with a Doc's repeats of a word together, and a number for that word."""
+    mentions = chosen.nonzero()[0]
+    keys, owners = (
+        (tokens.lowers if ignore_case else tokens.orths)[mentions],
+        tokens.owners[mentions],
+    )
+    order = np.lexsort([keys, owners])
+    return mentions[order], (changes(keys[order]) | changes(owners)).cumsum()
+
+
+def _link(mentions: Indices, words: Indices, reach: int) -> Indices:
+    """Join each mention to the next `reach` of its word."""
+    if changes(words).all():
+        return np.zeros((0, 2), dtype=np.int64)
+    later = np.bincount(words).cumsum()[words] - np.arange(len(words)) - 1
+    counts = np.minimum(later, min(reach, len(words)))
+    first = np.repeat(np.arange(len(words)), counts)
     step = np.arange(len(first)) - np.repeat(np.cumsum(counts) - counts, counts) + 1
-    return np.column_stack([tokens[first], tokens[first + step]])
+    return np.column_stack([mentions[first], mentions[first + step]])
 
 
 @dataclass(frozen=True)
-class NextMentions:
+class Repeats(BatchRule):
     n: int
     ignore_case: bool
 
-    def __call__(self, doc: Doc) -> Indices:
-        return _link(*_mentions(doc, _capitalised(doc), self.ignore_case), self.n)
+    def link(self, tokens: Tokens) -> Indices:
+        chosen = _has_letter(tokens) & (_capitalised(tokens) | ~tokens.is_stop)
+        return _link(*_mentions(tokens, chosen, self.ignore_case), self.n)
+
+
+@registry.misc("spacy_nsr.Repeats.v1")
+def repeats(n: int = 4, ignore_case: bool = True) -> SkipEdgeRule:
+    """Join each word to its next `n` repeats, unless it is a stop word with no capital."""
+    check_int("n", n)
+    check_bool("ignore_case", ignore_case)
+    return Repeats(n, ignore_case)
+
+
+@dataclass(frozen=True)
+class NextMentions(BatchRule):
+    n: int
+    ignore_case: bool
+
+    def link(self, tokens: Tokens) -> Indices:
+        return _link(*_mentions(tokens, _capitalised(tokens), self.ignore_case), self.n)
 
 
 @registry.misc("spacy_nsr.NextMentions.v1")
@@ -63,21 +101,21 @@ def next_mentions(n: int = 4, ignore_case: bool = True) -> SkipEdgeRule:
 
 
 @dataclass(frozen=True)
-class AllPairs:
+class AllPairs(BatchRule):
     ignore_case: bool
     max_edges: int
 
-    def __call__(self, doc: Doc) -> Indices:
-        tokens, keys = _mentions(doc, _capitalised(doc), self.ignore_case)
-        repeats = np.unique(keys, return_counts=True)[1]
-        n_edges = int((repeats * (repeats - 1) // 2).sum())
-        if n_edges > self.max_edges:
+    def link(self, tokens: Tokens) -> Indices:
+        mentions, words = _mentions(tokens, _capitalised(tokens), self.ignore_case)
+        ends = np.bincount(tokens.owners[mentions], np.bincount(words)[words] - 1)
+        for position in (ends > 2 * self.max_edges).nonzero()[0]:
             raise ValueError(
-                f"The all-pairs rule would give this Doc of {len(doc):,} tokens {n_edges:,} skip "
-                f"edges, but skip_edges.max_edges is {self.max_edges:,}. Use the rule "
-                "spacy_nsr.NextMentions.v1, which grows linearly, or raise max_edges."
+                f"The all-pairs rule would give this Doc of {len(tokens.docs[position]):,} tokens "
+                f"{int(ends[position]) // 2:,} skip edges, but skip_edges.max_edges is "
+                f"{self.max_edges:,}. Use the rule spacy_nsr.Repeats.v1, which grows linearly, or "
+                "raise max_edges."
             )
-        return _link(tokens, keys, len(tokens))
+        return _link(mentions, words, len(mentions))
 
 
 @registry.misc("spacy_nsr.AllPairs.v1")
@@ -89,20 +127,15 @@ def all_pairs(ignore_case: bool = False, max_edges: int = 200_000) -> SkipEdgeRu
 
 
 @dataclass(frozen=True)
-class RareRepeats:
+class RareRepeats(BatchRule):
     n: int
     max_share: float
 
-    def __call__(self, doc: Doc) -> Indices:
-        is_alpha, is_stop = doc.to_array([IS_ALPHA, IS_STOP]).reshape(-1, 2).T
-        is_word = is_alpha == 1
-        # Vowel signs and other marks make a word of many scripts fail str.isalpha().
-        for i in np.flatnonzero(~is_word).tolist():
-            is_word[i] = any(map(str.isalpha, doc[i].text))
-        tokens, keys = _mentions(doc, is_word & (is_stop == 0), ignore_case=True)
-        repeats = keys.searchsorted(keys, side="right") - keys.searchsorted(keys)
-        rare = repeats <= max(_ALWAYS_RARE, self.max_share * len(doc))
-        return _link(tokens[rare], keys[rare], self.n)
+    def link(self, tokens: Tokens) -> Indices:
+        mentions, words = _mentions(tokens, _has_letter(tokens) & ~tokens.is_stop, True)
+        doc_sizes = np.diff(tokens.offsets)[tokens.owners[mentions]]
+        rare = np.bincount(words)[words] <= np.maximum(_ALWAYS_RARE, self.max_share * doc_sizes)
+        return _link(mentions[rare], words[rare], self.n)
 
 
 # In a short Doc the name that it is about has a large share, so the share says nothing there.
@@ -125,11 +158,20 @@ def default_rule() -> SkipEdgeRule:
     return registry.resolve({"rule": component_defaults()["skip_edges"]})["rule"]
 
 
+def link(rule: SkipEdgeRule, tokens: Tokens) -> Indices:
+    """The edges of all the Docs, Doc by Doc."""
+    if isinstance(rule, BatchRule):
+        return rule.link(tokens)
+    pairs = zip(tokens.docs, tokens.offsets, strict=False)
+    edges = [checked_edges(rule, doc) + offset for doc, offset in pairs]
+    return np.concatenate([no_edges.link(tokens), *edges])
+
+
 def checked_edges(rule: SkipEdgeRule, doc: Doc) -> Indices:
     """Apply a rule that may be the user's own. The earlier token of each edge comes first."""
     edges = np.asarray(rule(doc))
     if not edges.size:
-        return no_edges(doc)
+        return np.zeros((0, 2), dtype=np.int64)
     if edges.ndim != 2 or edges.shape[1] != 2 or edges.dtype.kind not in "iu":
         raise ValueError(
             f"The skip_edges rule gave {edges.dtype} values of shape {edges.shape}. "

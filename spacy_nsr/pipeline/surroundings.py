@@ -1,27 +1,21 @@
 """Checks on the pipeline around the component, for mistakes that spaCy lets pass in silence."""
 
-import inspect
 import os
+import weakref
 import zlib
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 from spacy.language import Language
-from spacy.tokens import Doc
 from spacy.vocab import Vocab
 from thinc.api import Model, to_numpy
-from thinc.types import Floats2d
 
 from ..ml.encoder import ENCODER_NAME
 
+STOCK_FACTORIES = ("ner", "beam_ner")
 _FINGERPRINT_ROWS = 16
-
-
-def is_listening(model: Model) -> bool:
-    return any(hasattr(node, "upstream_name") for node in model.walk())
 
 
 def uses_vectors(model: Model, nlp: Language | None) -> bool:
@@ -39,19 +33,24 @@ def uses_vectors(model: Model, nlp: Language | None) -> bool:
     )
 
 
-def vectors_fingerprint(vocab: Vocab) -> str | None:
-    """The table's shape and a hash of some rows: cheap enough to check for every batch."""
+def vectors_fingerprint(vocab: Vocab, rows: int | None = None) -> str | None:
+    """A hash of some of the first `rows` vectors: cheap enough to check for every batch.
+
+    By default they are the rows in use. spaCy adds more when tokens are merged.
+    """
     vectors = vocab.vectors
     if not vectors.size:
         return None
-    rows, width = vectors.shape
-    sample = vectors.data[:: max(1, rows // _FINGERPRINT_ROWS)]
-    data = np.ascontiguousarray(to_numpy(sample), dtype="<f4")
-    return f"{rows} x {width}, hash {zlib.crc32(data.data):08x}"
+    if rows is None:
+        rows = max(vectors.key2row.values(), default=len(vectors) - 1) + 1
+    table = vectors.data[:rows]
+    data = np.ascontiguousarray(to_numpy(table[:: max(1, rows // _FINGERPRINT_ROWS)]), dtype="<f4")
+    return f"{len(table)} x {table.shape[1]}, hash {zlib.crc32(data.data):08x}"
 
 
 def check_vectors(name: str, expected: str | None, vocab: Vocab) -> None:
-    if expected is not None and (found := vectors_fingerprint(vocab)) != expected:
+    if expected is not None and vectors_fingerprint(vocab, int(expected.split()[0])) != expected:
+        found = vectors_fingerprint(vocab)
         raise ValueError(
             f"'{name}' was trained with static vectors ({expected}), but this pipeline has "
             f"{f'different ones ({found})' if found else 'none'}. Sourcing a component does not "
@@ -59,43 +58,37 @@ def check_vectors(name: str, expected: str | None, vocab: Vocab) -> None:
         )
 
 
-def check_states(name: str, model: Model, docs: Sequence[Doc], states: Sequence[Floats2d]) -> None:
-    """A listener with no upstream gives zeros, and one with the wrong upstream any width."""
-    width = model.layers[1].shims[0].cfg["state_width"]
-    for doc, rows in zip(docs, states, strict=True):
-        if len(doc) and rows.shape != (len(doc), width):
-            raise ValueError(
-                f"'{name}' needs {len(doc)} x {width} token states from its encoder, but got "
-                f"{' x '.join(map(str, rows.shape))}. If it listens to an upstream component, "
-                "that must be the one that it was trained with."
+class Home:
+    """The pipeline that made a component. A pickled or sourced one may be left without it."""
+
+    def __init__(self, nlp: Language | None = None) -> None:
+        self._nlp = weakref.ref(nlp) if nlp else None
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return Home, ()
+
+    def pipeline_of(self, component: Any) -> Language | None:
+        nlp = self._nlp and self._nlp()
+        return nlp if nlp and any(pipe is component for _, pipe in nlp.components) else None
+
+    def advice_on_presets(self, component: Any, vocab: Vocab) -> str | None:
+        """What to tell of Docs that arrive with entities, if those may be another model's."""
+        remedy = f"or set overwrite = true for '{component.name}'"
+        nlp = self.pipeline_of(component)
+        if nlp is None or nlp.vocab is not vocab:  # spaCy tells a sourced component nothing.
+            return (
+                f"'{component.name}' keeps the entities that a Doc arrives with, as a ruler needs. "
+                f"If they are the guesses of spaCy's 'ner', call nlp.disable_pipe('ner'), {remedy}."
             )
-        is_blank = len(doc) and not rows[0].any() and not rows.any()
-        if is_blank and doc.text.strip() and is_listening(model):
-            raise ValueError(
-                f"'{name}' listens to an upstream tok2vec or transformer that is missing, "
-                "disabled or placed after it. Put that component before it, or source "
-                f"'{name}' with replace_listeners = [\"model.tok2vec\"]."
-            )
-
-
-def stock_ner_before(component: Any) -> str | None:
-    """The name of an enabled `ner` ahead of the component, in the pipeline that is calling it.
-
-    spaCy tells a sourced component nothing of its new pipeline, so look for that on the stack.
-    """
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        if frame.f_globals.get("__name__") != Language.__module__:
-            continue
-        nlp = frame.f_locals.get("self")
-        if isinstance(nlp, Language):
-            found = None
-            for name, pipe in nlp.pipeline:
-                if pipe is component:
-                    return found
-                if nlp.get_pipe_meta(name).factory in ("ner", "beam_ner"):
-                    found = name
-    return None
+        for name, pipe in nlp.pipeline:
+            if pipe is component:
+                break
+            if nlp.get_pipe_meta(name).factory in STOCK_FACTORIES:
+                return (
+                    f"'{component.name}' runs after '{name}' and keeps all of its guesses. Call "
+                    f"nlp.disable_pipe('{name}'), {remedy}."
+                )
+        return None
 
 
 @cache

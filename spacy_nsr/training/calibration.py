@@ -1,7 +1,6 @@
 """Fitting the confidence to held-out data."""
 
 from collections.abc import Callable, Iterable
-from itertools import groupby
 
 import numpy as np
 from scipy.optimize import minimize
@@ -26,17 +25,17 @@ def calibrate(nlp: Language, examples: Iterable[Example], name: str) -> None:
     pipe = nlp.get_pipe(name)
     assert isinstance(pipe, SkipChainRecognizer)
     not_upstream = nlp.component_names[nlp.component_names.index(name) :]
+    pipe.cfg.update(calibration=None, loopy_confidence=False)
     evidence, right = [], []
     for batch in minibatch(examples, nlp.batch_size):
         inputs = [unlabelled_copy(example.predicted, nlp.vocab) for example in batch]
         docs = list(nlp.pipe(inputs, disable=not_upstream))
-        for position, windows in groupby(pipe.search(docs), key=lambda pair: pair[0]):
-            judge = make_judge(Example(docs[position], batch[position].reference))
-            for _, found in windows:
-                for (start, end, label), row in zip(found.spans, found.evidence, strict=True):
-                    if (verdict := judge(start, end, pipe.labels[label])) is not None:
-                        evidence.append(row)
-                        right.append(verdict)
+        pairs = zip(docs, batch, strict=True)
+        judges = [make_judge(Example(doc, example.reference)) for doc, example in pairs]
+        for position, start, end, label, row in zip(*pipe.search(docs), strict=True):
+            if (verdict := judges[position](start, end, pipe.scheme.labels[label])) is not None:
+                evidence.append(row)
+                right.append(verdict)
     pipe.cfg["calibration"] = fit_logistic(np.array(evidence), np.array(right)) if right else None
 
 

@@ -87,11 +87,12 @@ def _graph_data(text: str, marks: list[Mark], trace: Trace, max_tables: int) -> 
             for i in ends:
                 words[i]["context"] = in_context(text, trace.words[i].start, trace.words[i].end)
     links.sort(key=lambda link: link[0], reverse=True)
+    tables = trace.tables([edge for _, edge, _ in links[:max_tables]])
     return {
         "words": words,
         "links": [
-            {"ends": ends, "table": _scores(trace.tables[edge]) if rank < max_tables else None}
-            for rank, (_, edge, ends) in enumerate(links)
+            {"ends": ends, "table": _scores(tables[rank]) if rank < max_tables else None}
+            for rank, (_, _, ends) in enumerate(links)
         ],
     }
 

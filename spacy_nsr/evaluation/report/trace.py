@@ -1,6 +1,6 @@
 """Running a pipeline on one Doc and keeping what its skip edges did."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +27,7 @@ class Trace:
     words: list[Word]
     unary: np.ndarray  # [tokens, tags]
     edges: np.ndarray  # [skip edges, 2]
-    tables: np.ndarray  # [skip edges, tags, tags]
+    tables: Callable[[Sequence[int]], list[np.ndarray]]  # of the given edges, each [tags, tags]
     linked: list[Mention]
     unlinked: list[Mention]
 
@@ -52,7 +52,11 @@ def run_traced(nlp: Language, doc: Doc) -> tuple[Doc, Trace | None]:
 
 def _annotate_and_trace(recognizer: SkipChainRecognizer, doc: Doc) -> Trace:
     # These come first: once the Doc has our entities, they would be taken for presets.
-    graph = recognizer.factor_graph(doc)
+    bare = doc.copy()
+    unary, edges = [], []
+    for graph in recognizer.graphs(bare):
+        edges.append(graph.skip_edges + sum(map(len, unary)))
+        unary.append(graph.unary)
     (unlinked,) = recognizer.predict_unlinked([doc])
     (linked,) = recognizer.predict([doc])
     recognizer.set_annotations([doc], [linked])
@@ -62,13 +66,23 @@ def _annotate_and_trace(recognizer: SkipChainRecognizer, doc: Doc) -> Trace:
             Mention(doc[e.start].idx, doc[e.start : e.end].end_char, e.label) for e in entities
         )
 
+    def tables(wanted: Sequence[int]) -> list[np.ndarray]:
+        """Score the Doc again, since all of its tables may be too large to keep."""
+        found: dict[int, np.ndarray] = {}
+        first = 0
+        for graph in recognizer.graphs(bare) if wanted else ():
+            here = [edge for edge in wanted if 0 <= edge - first < len(graph.skip_edges)]
+            rows = [edge - first + graph.n_transitions for edge in here]
+            found.update(zip(here, graph.dense_tables(rows), strict=True))
+            first += len(graph.skip_edges)
+        return [found[edge] for edge in wanted]
+
     tags = _bioes_tags(doc)
-    skips = slice(graph.n_transitions, None)
     return Trace(
         words=[Word(token.idx, token.idx + len(token), tags[token.i]) for token in doc],
-        unary=np.asarray(graph.unary),
-        edges=np.asarray(graph.edges)[skips],
-        tables=np.asarray(graph.pairwise)[skips],
+        unary=np.concatenate(unary),
+        edges=np.concatenate(edges),
+        tables=tables,
         linked=in_characters(linked),
         unlinked=in_characters(unlinked),
     )

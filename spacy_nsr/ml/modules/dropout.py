@@ -1,4 +1,4 @@
-"""Dropout with a cheap mask. On a CPU, PyTorch's own took a tenth of a training step."""
+"""Dropout with a mask that is cheaper to draw on a CPU than PyTorch's own."""
 
 import torch
 from torch import Tensor

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from .arrays import Array, join, like, linear, max_pool, rows, standardize, with_scale
 from .dropout import drop
 from .lstm import BiLSTM
 from .topic import Topic
@@ -17,21 +17,23 @@ SHAPE_ROWS = 509
 _CHAR_WIDTH = 24
 _SHAPE_WIDTH = 16
 _SPELT_TOGETHER = 384  # words, so that the filters' outputs stay in the cache
-_INPUT_SCALE = 0.45  # the standard deviation of each of the LSTM's inputs
+INPUT_SCALE = 0.45  # the standard deviation of each of the LSTM's inputs
+EPSILON = 1e-5
+_LAYOUT_MARKS = 4  # a line break or a tab, before or after
 # The shares of a hidden name's letters that change, and of hidden names that lose their vector.
 _SWAPPED_LETTERS, _LOST_VECTORS = 0.3, 0.5
 
 
 class WordTypes(NamedTuple):
-    """What is known of each distinct word. At the start of a sentence it counts as another."""
+    """What is known of each distinct word. With other marks it counts as another."""
 
-    chars: Array  # [types, letters], rows of the character table
-    words: Array  # [types], rows of the word table; 0 for a word that it lacks
-    shapes: Array  # [types], rows of the shape table
-    vectors: Array  # [types, vector_width]
-    starts: Array  # [types], 1 at the start of a sentence and 0 elsewhere
-    capitals: Array  # [types], whether the first letter is a capital
-    lowers: Array  # [types], the hash of the lower-cased word
+    chars: Tensor  # [types, letters], rows of the character table
+    words: Tensor  # [types], rows of the word table; 0 for a word that it lacks
+    shapes: Tensor  # [types], rows of the shape table
+    vectors: Tensor  # [types, vector_width]
+    marks: Tensor  # [types, marks], 0 or 1: the start of a sentence, and then the layout
+    capitals: Tensor  # [types], whether the first letter is a capital
+    lowers: Tensor  # [types], the hash of the lower-cased word
 
 
 def disguise(types: WordTypes, word_dropout: float, name_dropout: float) -> WordTypes:
@@ -58,7 +60,6 @@ def disguise(types: WordTypes, word_dropout: float, name_dropout: float) -> Word
 
 class Encoder(nn.Module):
     zero_digits = False
-    reads_numpy = True
 
     def __init__(
         self,
@@ -72,6 +73,7 @@ class Encoder(nn.Module):
         name_dropout: float,
         n_words: int,
         vector_width: int,
+        layout: bool = False,
     ) -> None:
         super().__init__()
         self.word_dropout = word_dropout
@@ -83,23 +85,26 @@ class Encoder(nn.Module):
         self.chars = nn.Embedding(CHAR_ROWS, _CHAR_WIDTH)
         self.words = nn.Embedding(n_words + 1, word_width)
         self.shapes = nn.Embedding(SHAPE_ROWS, _SHAPE_WIDTH)
-        for table, scale in ((self.chars, 0.3), (self.words, 0.1), (self.shapes, _INPUT_SCALE)):
+        for table, scale in ((self.chars, 0.3), (self.words, 0.1), (self.shapes, INPUT_SCALE)):
             nn.init.normal_(table.weight, std=scale)
         self.char_cnn = nn.Linear(3 * _CHAR_WIDTH, char_filters)
         # The features enter as they are: a narrower projection first costs over a point of F1.
         input_width = char_filters + word_width + _SHAPE_WIDTH + vector_width
-        self.sentence_start = nn.Parameter(_INPUT_SCALE * torch.randn(input_width))
+        self.sentence_start = nn.Parameter(INPUT_SCALE * torch.randn(input_width))
+        self.n_marks = 1 + layout * _LAYOUT_MARKS
+        # Zero, so that a model that training shows no layout passes over it.
+        self.layout = nn.Parameter(torch.zeros(_LAYOUT_MARKS, input_width)) if layout else None
         self.lstm = BiLSTM(input_width, width // 2, depth)
         self.topic = Topic(input_width, topic_width) if topic_width else None
 
     def forward(
         self,
         types: WordTypes,
-        tokens: Array,
+        tokens: Tensor,
         lengths: Sequence[int],
         dropout: float,
-        reach: Array = None,
-    ) -> Array:
+        reach: Tensor | None = None,
+    ) -> Tensor:
         """States [tokens, width + topic_width].
 
         `tokens` indexes `types`, `lengths` divides it in sequences, and `reach` is for the topic.
@@ -111,21 +116,27 @@ class Encoder(nn.Module):
         states = self.lstm(drop(table, dropout), tokens, lengths, dropout)
         if self.topic is None:
             return states
-        return join([states, self.topic(table, tokens, reach, dropout)])
+        return torch.cat([states, self.topic(table, tokens, reach, dropout)], dim=1)
 
-    def _spell(self, chars: Array) -> Array:
-        letters = rows(self.chars.weight, chars)
-        trigrams = join([letters[:, :-2], letters[:, 1:-1], letters[:, 2:]])
-        return max_pool(linear(trigrams, self.char_cnn.weight, self.char_cnn.bias))
+    def mark_embeddings(self) -> Tensor:
+        """[marks, features]: what each mark adds to a word's features."""
+        start = self.sentence_start[None]
+        return start if self.layout is None else torch.cat([start, self.layout])
 
-    def _embed(self, types: WordTypes) -> Array:
-        firsts = range(0, len(types.chars), _SPELT_TOGETHER)
-        spelling = join([self._spell(types.chars[i : i + _SPELT_TOGETHER]) for i in firsts], 0)
+    def _spell(self, chars: Tensor) -> Tensor:
+        letters = self.chars(chars)
+        trigrams = torch.cat([letters[:, :-2], letters[:, 1:-1], letters[:, 2:]], dim=2)
+        return self.char_cnn(trigrams).amax(dim=1)
+
+    def _embed(self, types: WordTypes) -> Tensor:
+        spelling = torch.cat([self._spell(chars) for chars in types.chars.split(_SPELT_TOGETHER)])
+        # Each vector gets a root mean square of INPUT_SCALE. One of zeros stays so.
+        squares = types.vectors.square().sum(1, keepdim=True)
         parts = [
             # A maximum is far from zero on average, which slows learning; centre it.
-            standardize(spelling) * _INPUT_SCALE,
-            rows(self.words.weight, types.words),
-            rows(self.shapes.weight, types.shapes),
-            with_scale(types.vectors, _INPUT_SCALE),
+            functional.layer_norm(spelling, spelling.shape[1:], eps=EPSILON) * INPUT_SCALE,
+            self.words(types.words),
+            self.shapes(types.shapes),
+            types.vectors * (INPUT_SCALE * self.vector_width**0.5 / (squares + EPSILON**4).sqrt()),
         ]
-        return join(parts) + types.starts[:, None] * like(spelling, self.sentence_start)
+        return torch.cat(parts, dim=1).addmm(types.marks, self.mark_embeddings())

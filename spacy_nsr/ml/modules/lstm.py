@@ -9,9 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence, pack_sequence
 
-from ...crf import map_threads
-from ...crf.native import kernels
-from .arrays import Array, like, linear
+from ...native import kernels
+from ...threads import map_threads
 from .dropout import drop
 
 
@@ -25,18 +24,18 @@ class BiLSTM(nn.Module):
             nn.LSTM(width, hidden_width, bidirectional=True) for width in widths
         )
 
-    def forward(self, table: Array, items: Array, lengths: Sequence[int], dropout: float) -> Array:
+    def forward(
+        self, table: Tensor, items: Tensor, lengths: Sequence[int], dropout: float
+    ) -> Tensor:
         """States [sum(lengths), 2 * hidden_width] for the inputs `table[items]`.
 
         `dropout` applies between layers.
         """
-        is_numpy = isinstance(table, np.ndarray)
-        run: Any = run_on_numpy if is_numpy else run_on_cpu if table.is_cpu else run_packed
+        run = run_on_cpu if table.is_cpu else run_packed
         first, *others = self.layers
         states = run(first, table, items, lengths)
         for layer in others:
-            n = len(states)
-            tokens = np.arange(n) if is_numpy else torch.arange(n, device=states.device)
+            tokens = torch.arange(len(states), device=states.device)
             states = run(layer, drop(states, dropout), tokens, lengths)
         return states
 
@@ -70,22 +69,12 @@ def run_on_cpu(layer: Any, table: Tensor, items: Tensor, lengths: Sequence[int])
     return _Recurrence.apply(items, np.asarray(lengths, dtype=np.int64), *tensors)
 
 
-def run_on_numpy(layer: Any, table: Array, items: Array, lengths: Sequence[int]) -> Array:
-    """The same for prediction alone."""
-    sizes, directions = np.asarray(lengths, dtype=np.int64), []
-    for reverse, (w_input, w_state, b_input, b_state) in enumerate(layer.all_weights):
-        inputs = linear(table, w_input, b_input) + like(table, b_state)
-        lstm = like(table, w_state), sizes, bool(reverse)
-        directions.append(kernels().lstm_forward(*lstm, inputs, items, False)[0])
-    return np.concatenate(directions, axis=1)
-
-
 def _in_both_directions(function: Callable[[int], Any]) -> list[Any]:
     return map_threads(function, [0, 1], torch.get_num_threads())
 
 
 class _Recurrence(torch.autograd.Function):
-    """The steps, in csrc/lstm.hpp. `tensors` holds each direction's inputs and its weights."""
+    """The steps, in csrc/nn/lstm_training.hpp. `tensors`: inputs and weights, by direction."""
 
     @staticmethod
     def forward(ctx: Any, items: Tensor, sizes: np.ndarray, *tensors: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ _NEW_WORD_RANGE = math.sqrt(0.06)
 
 
 class PaperEncoder(nn.Module):
-    reads_numpy = False
+    n_marks = 1
 
     def __init__(
         self,

@@ -1,14 +1,14 @@
 """What the text around a token is about. In a report of a match, a city's name means its club."""
 
 import numpy as np
-from torch import nn
+from torch import Tensor, nn
+from torch.nn.functional import embedding
 
-from .arrays import Array, linear, rows, tanh
 from .dropout import drop
 
 _REACH = 150  # tokens to each side
 # Added to the count of tokens, so that a short text says little of its topic.
-_PRIOR_TOKENS = 30
+PRIOR_TOKENS = 30
 
 
 def surroundings(owners: np.ndarray) -> np.ndarray:
@@ -26,10 +26,9 @@ class Topic(nn.Module):
         super().__init__()
         self.projection = nn.Linear(input_width, width)
 
-    def forward(self, table: Array, tokens: Array, reach: Array, dropout: float) -> Array:
-        firsts, lasts, layer = reach[0], reach[1], self.projection
-        values = rows(linear(drop(table, dropout), layer.weight, layer.bias), tokens)
+    def forward(self, table: Tensor, tokens: Tensor, reach: Tensor, dropout: float) -> Tensor:
+        firsts, lasts = reach
+        values = embedding(tokens, self.projection(drop(table, dropout)))
         totals = values.cumsum(0)
-        sums = rows(totals, lasts) - rows(totals - values, firsts)
-        sums *= 2 / (lasts - firsts + (1 + _PRIOR_TOKENS))[:, None]
-        return tanh(sums)
+        sums = embedding(lasts, totals) - embedding(firsts, totals - values)
+        return (sums * (2 / (lasts - firsts + (1 + PRIOR_TOKENS))[:, None])).tanh()

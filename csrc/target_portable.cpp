@@ -1,6 +1,0 @@
-// Four lanes, which every 64-bit processor has: SSE2 on x86 and NEON on Arm.
-#include "kernels.hpp"
-
-#define NSR_TARGET portable
-#define NSR_LANES 4
-#include "algorithms.hpp"

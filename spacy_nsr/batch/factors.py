@@ -1,0 +1,48 @@
+"""What the model makes of a Batch: the scores of its factor graphs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..crf import typed
+from ..segments import Indices
+from .batch import Batch
+
+
+class EdgeGroup(NamedTuple):
+    ends: Indices  # [E, 2]
+    tables: np.ndarray  # dense, [E, L, L], or typed, [E, 41 + K]
+
+    @property
+    def is_typed(self) -> bool:
+        return self.tables.ndim == 2
+
+    def dense(self, edges: Indices | slice = slice(None)) -> np.ndarray:
+        """The tables of these edges as [edges, L, L]."""
+        return typed.expand(self.tables[edges]) if self.is_typed else self.tables[edges]
+
+
+@dataclass(frozen=True)
+class Factors:
+    """Scores, or their gradients. Always on the host, where the kernel works."""
+
+    batch: Batch
+    unary: np.ndarray  # [tokens, L]
+    tables: dict[str, np.ndarray]  # for each of the batch's groups of edges
+
+    @property
+    def groups(self) -> dict[str, EdgeGroup]:
+        return {name: EdgeGroup(self.batch.edges[name], t) for name, t in self.tables.items()}
+
+    def windows(self) -> Iterator["Factors"]:
+        """Views of each window's scores."""
+        bounds, edge_bounds = self.batch.bounds, self.batch.edge_bounds
+        for k in range(self.batch.n_windows):
+            tables = {n: t[slice(*edge_bounds[n][k : k + 2])] for n, t in self.tables.items()}
+            yield Factors(self.batch.part(k, k + 1), self.unary[bounds[k] : bounds[k + 1]], tables)
+
+    def zeros(self) -> "Factors":
+        tables = {name: np.zeros(t.shape, np.float32) for name, t in self.tables.items()}
+        return Factors(self.batch, np.zeros_like(self.unary), tables)

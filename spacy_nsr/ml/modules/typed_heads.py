@@ -1,0 +1,126 @@
+"""Heads whose cost is linear in the entity types. An edge scores two tags a and b as
+
+    row[a] + col[b] + its typed table (crf/typed.py) at a and b.
+
+`row` and `col` fold into the two tokens' unary scores. They are linear in the edge's hidden units,
+so those are summed over a token's edges and multiplied once for the token.
+"""
+
+import math
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ...crf.typed import BONUS, PLACES, table_size
+from .dense_heads import NEW_TAG_HANDICAP, boundary_flags
+from .dropout import drop
+
+_DORMANT = -1000.0
+
+
+class TypedPairHead(nn.Module):
+    """A hidden width of 0 gives one table shared by all edges, and None one that stays zero."""
+
+    def __init__(self, state_width: int, hidden_width: int | None, n_tags: int) -> None:
+        super().__init__()
+        self.width = hidden_width or 0
+        # A token's share of the hidden units as an edge's first end, and as its second.
+        self.ends = nn.Linear(state_width, 2 * self.width) if self.width else None
+        size = table_size(n_tags)
+        self.weight = nn.Parameter(torch.zeros(size, self.width)) if self.width else None
+        self.bias = nn.Parameter(torch.zeros(size), requires_grad=hidden_width is not None)
+
+    def forward(self, states: Tensor, edges: Tensor, dropout: float) -> tuple[Tensor, Tensor]:
+        """The tables [E, 41 + K], and each token's summed hidden units [n, 2 width]."""
+        if self.ends is None or self.weight is None:
+            return self.bias.expand(len(edges), -1), states[:, :0]
+        # Row 2 i is token i as a first end, and row 2 i + 1 as a second.
+        ends = self.ends(states).view(-1, self.width)
+        firsts, seconds = 2 * edges[:, 0], 2 * edges[:, 1] + 1
+        hidden = ends.index_select(0, firsts) + ends.index_select(0, seconds)
+        hidden = drop(hidden.relu_(), dropout)
+        sums = torch.zeros_like(ends).index_add_(0, firsts, hidden).index_add_(0, seconds, hidden)
+        return functional.linear(hidden, self.weight, self.bias), sums.view(-1, 2 * self.width)
+
+
+class TagScores(nn.Module):
+    """A linear layer in which a tag's weights are the sum of its own, its type's and its place's.
+
+    So a rare type learns where entities begin and end from all the others.
+    """
+
+    def __init__(self, input_width: int, n_tags: int) -> None:
+        super().__init__()
+        n_types, columns = n_tags // PLACES, input_width + 1  # the last column is the bias
+        self.outside = nn.Parameter(torch.zeros(1, columns))
+        self.places = nn.Parameter(torch.zeros(PLACES, columns))
+        self.types = nn.Parameter(torch.zeros(n_types, 1, columns))
+        self.tags = nn.Parameter(torch.zeros(n_types, PLACES, columns))
+        self.outside.data[0, -1] = math.log(n_tags)  # as likely as all others together
+        # Added to the tags of labels that came after the last update, so that they never win.
+        self.dormant: Tensor
+        self.register_buffer("dormant", torch.zeros(n_tags))
+
+    def weight_and_bias(self) -> tuple[Tensor, Tensor]:
+        rows = torch.cat([self.outside, (self.tags + self.types + self.places).flatten(end_dim=1)])
+        return rows[:, :-1], rows[:, -1] + self.dormant
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if torch.is_grad_enabled():
+            self.dormant.zero_()
+        return functional.linear(inputs, *self.weight_and_bias())
+
+
+class TypedHeads(nn.Module):
+    def __init__(
+        self,
+        *,
+        state_width: int,
+        n_tags: int,
+        unary_width: int,
+        transition_width: int | None,
+        skip_width: int,
+        boundary_scores: bool,
+        hidden_dropout: float,
+    ) -> None:
+        super().__init__()
+        self.hidden_dropout = hidden_dropout
+        self.boundary_scores = boundary_scores
+        self.hidden = nn.Linear(state_width, unary_width) if unary_width else None
+        widths = {"chain": transition_width, "skip": skip_width}
+        self.groups = nn.ModuleDict(
+            {name: TypedPairHead(state_width, width, n_tags) for name, width in widths.items()}
+        )
+        folded = sum(2 * (width or 0) for width in widths.values())
+        self.unary = TagScores((unary_width or state_width) + folded + 2 * boundary_scores, n_tags)
+
+    def forward(
+        self, states: Tensor, edges: Mapping[str, Tensor], dropout: float
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """States [n, width] and each group's edges [E, 2] -> unary [n, L], tables [E, 41 + K]."""
+        states, inner = drop(states, dropout), dropout * self.hidden_dropout
+        features = [states if self.hidden is None else drop(self.hidden(states).relu_(), inner)]
+        tables = {}
+        for name, head in self.groups.items():
+            tables[name], sums = head(states, edges[name], inner)
+            features.append(sums)
+        if self.boundary_scores:
+            features.append(boundary_flags(states, edges["chain"]))
+        return self.unary(torch.cat(features, dim=1)), tables
+
+    @torch.no_grad()
+    def inherit(self, smaller: "TypedHeads") -> None:
+        """Take the weights of heads with fewer types. A new type starts as a weak mean of those."""
+        old = len(smaller.unary.types)
+        theirs = smaller.state_dict()
+        for name, mine in self.state_dict().items():
+            mine[tuple(map(slice, theirs[name].shape))] = theirs[name]
+        by_type = [self.unary.types, self.unary.tags]
+        for head in self.groups.values():
+            by_type += [t[BONUS] for t in (head.weight, head.bias) if t is not None]
+        for weights in by_type if old else ():
+            weights[old:] = weights[:old].mean(0)
+        self.unary.types[old:, :, -1] -= NEW_TAG_HANDICAP
+        self.unary.dormant[1 + PLACES * old :] = _DORMANT

@@ -1,0 +1,51 @@
+"""Threads: our own, for kernels that release the GIL, and a limit on those of other libraries."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def map_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> list[Result]:
+    """`[function(item) for item in items]` on at most `n_threads` threads.
+
+    The pool lasts for one call, because a lasting one would hang in a forked process.
+    """
+    items = list(items)
+    n_workers = min(n_threads, len(items))
+    if n_workers <= 1:
+        return [function(item) for item in items]
+    results: dict[int, Result] = {}
+    waiting = iter(range(len(items)))
+
+    # Each thread helps itself. A future for each item would cost as much as a short call.
+    def work() -> None:
+        for index in waiting:
+            results[index] = function(items[index])
+
+    with ThreadPoolExecutor(n_workers) as pool:
+        for worker in [pool.submit(work) for _ in range(n_workers)]:
+            worker.result()
+    return [results[index] for index in range(len(items))]
+
+
+def limit_library_threads(n_threads: int) -> AbstractContextManager:
+    """Limit OpenMP's threads, and so PyTorch's, for the calling thread until the block ends.
+
+    They spin while they wait for each other. On a busy machine, or under a CPU quota, the many
+    small operations of our network then take many times as long as on one thread.
+    """
+    return _openmp().limit(limits=n_threads)
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
