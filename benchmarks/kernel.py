@@ -22,8 +22,9 @@ from unittest import mock
 import numpy as np
 from scipy import optimize, sparse
 
-from spacy_nsr import crf
-from spacy_nsr.crf import FactorGraph, native
+from spacy_nsr import crf, native
+from spacy_nsr.crf import FactorGraph
+from spacy_nsr.threads import map_threads
 
 TEMPERATURES = (1.0, 4.0)
 Job = Callable[[], object]
@@ -205,7 +206,7 @@ def _seconds(
     calls: Sequence[Job], n_threads: int = 1, clock: Callable[[], float] = time.perf_counter
 ) -> float:
     start = clock()
-    crf.map_threads(_run, calls, n_threads)
+    map_threads(_run, calls, n_threads)
     return clock() - start
 
 

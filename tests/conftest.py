@@ -3,8 +3,29 @@ from pathlib import Path
 
 import pytest
 
+from spacy_nsr import native
+
 # The models are tiny, and on a busy machine PyTorch's idle threads slow them many times over.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_generate_tests(metafunc):
+    if "simd" in metafunc.fixturenames:
+        # scripts/sanitize.sh builds one more: the 16-lane code without AVX-512 instructions.
+        shipped = ["portable", "avx2", "avx512", "avx512-vnni"]
+        names = list(dict.fromkeys(shipped + native.instruction_sets()))
+        if metafunc.definition.path.parent.name == "crf":  # VNNI changes integer products only
+            names.remove("avx512-vnni")
+        metafunc.parametrize("simd", names, indirect=True)
+
+
+@pytest.fixture
+def simd(request, monkeypatch):
+    """Run the test once on each instruction set."""
+    if request.param not in native.instruction_sets():
+        pytest.skip(f"{request.param} is not available on this machine")
+    monkeypatch.setenv(native.SIMD_VARIABLE, request.param)
+    return request.param
 
 
 @pytest.fixture(scope="session")

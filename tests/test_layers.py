@@ -2,6 +2,8 @@ import ast
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import ROOT
 
 LAYERS = [
@@ -13,37 +15,58 @@ LAYERS = [
     "pipeline",
     "corpus",
     "ml",
+    "batch",
     "segments",
     "config",
     "settings",
     "crf",
+    "threads",
+    "native",
 ]
+# The modules that call the extension. All else goes through them.
+NATIVE_CALLERS = ("crf/", "ml/engine/", "ml/modules/lstm.py", "pipeline/search.py")
 
 
-def imported_modules(path):
-    package = path.relative_to(ROOT).parts[:-1]
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def imported_modules(name, source):
+    package = ["spacy_nsr", *name.split("/")[:-1]]
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            base = list(package[: len(package) + 1 - node.level]) if node.level else []
+            base = package[: len(package) + 1 - node.level] if node.level else []
             base += node.module.split(".") if node.module else []
             yield from ([*base, alias.name] for alias in node.names)
 
 
+def wrong_imports(name, source):
+    """The layers that the module at this path in the package imports, but may not."""
+    allowed = LAYERS[LAYERS.index(name.split("/")[0].removesuffix(".py")) :]
+    if not name.startswith(NATIVE_CALLERS):
+        allowed.remove("native")
+    ours = (module for module in imported_modules(name, source) if module[0] == "spacy_nsr")
+    return [module[1] for module in ours if module[1:] and module[1] not in allowed]
+
+
 def test_imports_point_down():
-    checked = 0
-    for path in (ROOT / "spacy_nsr").rglob("*.py"):
-        layer = path.relative_to(ROOT).parts[1].removesuffix(".py")
-        if layer == "__init__":
-            continue
-        for module in imported_modules(path):
-            if module[0] == "spacy_nsr":
-                assert module[1] in LAYERS[LAYERS.index(layer) :], f"{path} imports {module}"
-                checked += 1
-            if "_kernel" in module:
-                assert layer == "crf", f"{path} imports the extension"
-    assert checked > 50
+    package = ROOT / "spacy_nsr"
+    paths = [path for path in package.rglob("*.py") if path != package / "__init__.py"]
+    assert len(paths) > 50
+    for path in paths:
+        name = path.relative_to(package).as_posix()
+        assert not wrong_imports(name, path.read_text(encoding="utf-8")), name
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "layer"),
+    [
+        ("crf/graph.py", "from ..pipeline import tags", "pipeline"),
+        ("ml/modules/topic.py", "def f():\n  import spacy_nsr.cli.train", "cli"),
+        ("pipeline/gold.py", "from .. import native", "native"),
+        ("crf/graph.py", "from .. import _native", "_native"),
+    ],
+)
+def test_a_wrong_import_is_seen(name, source, layer):
+    assert wrong_imports(name, source) == [layer]
 
 
 def test_the_crf_package_does_not_load_spacy():

@@ -27,6 +27,21 @@ def test_boundaries_that_are_set_are_kept():
     assert sentence_starts(doc).tolist() == [True, False, False, True]
 
 
+@pytest.mark.parametrize(
+    ("token", "mark", "firsts"),
+    [
+        (1, False, [0, 3, 6, 9]),
+        (3, True, [0, 3, 6, 9]),
+        (3, False, [0, 6, 9]),
+        (4, True, [0, 3, 4, 6, 9]),
+    ],
+)
+def test_only_unset_boundaries_are_guessed(token, mark, firsts):
+    doc = spacy.blank("en")("Ana left. Bo stayed. Cy came. Di went.")
+    doc[token].is_sent_start = mark
+    assert np.flatnonzero(sentence_starts(doc)).tolist() == firsts
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_cuts_cover_everything_within_the_budget(seed):
     rng = np.random.default_rng(seed)

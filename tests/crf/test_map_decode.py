@@ -39,12 +39,12 @@ def test_bounds_and_proofs_hold_on_loops(simd, forbidden, scale, max_sweeps):
     assert np.mean(proofs) > (0.7 if max_sweeps == 100 else 0.4)
 
 
-def test_a_frustrated_loop_is_not_called_optimal(simd):
+def test_a_frustrated_loop_is_proved_by_branching(simd):
     graph = oracles.colouring([(0, 1), (1, 2), (0, 2)], 3, 2)
     graph.pairwise = np.maximum(graph.pairwise, -1)
     result = map_decode(graph)
-    assert (result.score, result.optimal) == (-1, False)
-    assert result.bound == pytest.approx(0, abs=1e-5)
+    assert (result.score, result.optimal) == (-1, True)
+    assert result.bound == pytest.approx(-1, abs=1e-5)
 
 
 def test_no_single_change_improves_an_unproved_labelling(simd):

@@ -2,26 +2,35 @@
 
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from spacy_nsr.crf import FactorGraph, gibbs_decode, map_decode, map_threads, native
+from spacy_nsr import native
+from spacy_nsr.crf import (
+    FactorGraph,
+    chain_nll,
+    gibbs_decode,
+    map_decode,
+    marginals,
+    sample_rank_loss,
+)
+from spacy_nsr.threads import map_threads
 from tests.crf import oracles
+from tests.crf.gil import lets_python_run
 
 WITHOUT_THE_EXTENSION = """
 import sys
 import spacy_nsr.crf as crf
-assert not {"spacy", "spacy_nsr.crf._kernel"} & set(sys.modules)
-sys.modules["spacy_nsr.crf._kernel"] = None
+assert not {"spacy", "spacy_nsr._native"} & set(sys.modules)
+sys.modules["spacy_nsr._native"] = None
 crf.map_decode(crf.FactorGraph([[0.0]], [], []))
 """
 
 
 def test_import_is_light_and_a_missing_extension_is_explained():
-    root = Path(native.__file__).parents[2]
+    root = Path(native.__file__).parents[1]
     command = [sys.executable, "-c", WITHOUT_THE_EXTENSION]
     errors = subprocess.run(command, cwd=root, capture_output=True, text=True).stderr
     assert "ImportError: The C++ kernel of spacy_nsr is not built" in errors
@@ -36,8 +45,8 @@ def test_the_default_is_the_widest_that_the_processor_has(monkeypatch):
     features = np._core._multiarray_umath.__cpu_features__
     supported = native.extension().supported
     expected = "avx2" if features["AVX2"] and features["FMA3"] else "portable"
-    if features["AVX512DQ"] and "avx512-emulated" not in supported:
-        expected = "avx512"
+    if features["AVX512_SKX"] and "avx512-emulated" not in supported:
+        expected = "avx512-vnni" if features["AVX512VNNI"] else "avx512"
     assert native.kernels() is supported[expected]
 
 
@@ -62,25 +71,23 @@ def test_results_do_not_depend_on_threads():
     assert map_threads(decode, graphs, 3) == [decode(graph) for graph in graphs]
 
 
-def test_the_pool_is_bounded_and_does_not_outlive_the_call():
-    pairs_meet = threading.Barrier(2, timeout=60)
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda graph, _: map_decode(graph),
+        lambda graph, _: gibbs_decode(graph, cycles=1, runs=1),
+        lambda graph, _: marginals(graph),
+        chain_nll,
+        lambda graph, gold: sample_rank_loss(graph, gold, cycles=1),
+    ],
+    ids=["map_decode", "gibbs_decode", "marginals", "chain_nll", "sample_rank_loss"],
+)
+def test_the_kernel_releases_the_gil(call):
+    n = 5000
+    chain = np.column_stack([np.arange(n - 1), np.arange(1, n)])
+    graph, gold = oracles.with_scores(np.random.default_rng(0), n, 9, chain), np.zeros(n, int)
+    assert lets_python_run(lambda: call(graph, gold))
 
-    def meet(_):
-        pairs_meet.wait()
-        return threading.current_thread()
 
-    workers = set(map_threads(meet, range(8), 2))
-    assert len(workers) == 2
-    assert not any(worker.is_alive() for worker in workers)
-
-
-@pytest.mark.parametrize(("n_items", "n_threads"), [(3, 1), (1, 3)])
-def test_one_thread_or_item_needs_no_pool(n_items, n_threads):
-    workers = map_threads(lambda _: threading.current_thread(), range(n_items), n_threads)
-    assert workers == [threading.current_thread()] * n_items
-
-
-def test_a_workers_error_reaches_the_caller():
-    graphs = [FactorGraph([[score]], [], []) for score in (0.0, np.nan, 0.0)]
-    with pytest.raises(ValueError, match="holds nan"):
-        map_threads(map_decode, graphs, 2)
+def test_the_check_for_the_gil_can_fail():
+    assert not lets_python_run(lambda: sum(range(50_000)), within="builtins")

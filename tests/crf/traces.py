@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spacy_nsr.crf import native
+from spacy_nsr import native
+from spacy_nsr.crf import arrays
 
 
 @dataclass
@@ -19,16 +20,16 @@ def _unpack(flat, graph):
 
 
 def gibbs_trace(graph, *, blocks=(), seed=0, cycles, temperature=1.0, annealing=1.0, runs=1):
-    blocks = native.host_indices(blocks, "blocks")
+    blocks = arrays.host_indices(blocks, "blocks")
     *_, flat = native.kernels().gibbs_decode(
-        native.host_graph(graph), blocks, seed, cycles, temperature, annealing, runs, True
+        arrays.host_graph(graph), blocks, seed, cycles, temperature, annealing, runs, True
     )
     return _unpack(flat, graph)
 
 
 def sample_rank_trace(graph, gold, *, blocks=(), seed=0, cycles):
-    gold, blocks = native.host_indices(gold, "gold"), native.host_indices(blocks, "blocks")
+    gold, blocks = arrays.host_indices(gold, "gold"), arrays.host_indices(blocks, "blocks")
     *_, flat = native.kernels().sample_rank(
-        native.host_graph(graph), gold, blocks, seed, cycles, 1.0, 1.0, 1.0, True
+        arrays.host_graph(graph), gold, blocks, seed, cycles, 1.0, 1.0, 1.0, True
     )
     return _unpack(flat, graph)

@@ -7,10 +7,12 @@ import torch
 from spacy.vectors import Vectors
 from thinc.api import Adam
 
-from spacy_nsr.ml.encoder import build_encoder, sequence_lengths
+from spacy_nsr.batch import Tokens
+from spacy_nsr.ml.encoder import build_encoder, build_layout_encoder
 from spacy_nsr.ml.modules import topic
-from spacy_nsr.ml.modules.encoder import disguise
-from spacy_nsr.ml.word_types import ATTRS, describe
+from spacy_nsr.ml.modules.encoder import WordTypes, disguise
+from spacy_nsr.ml.reading import plan_reading, sequence_lengths
+from spacy_nsr.ml.word_types import describe
 from tests.support import TINY_ENCODER
 
 
@@ -20,9 +22,10 @@ def initialized(nlp):
 
 
 def types_of(nlp, encoder, text):
-    attrs, module = nlp(text).to_array(ATTRS), encoder.shims[0].module
-    types, tokens = describe(attrs, np.zeros(len(attrs), bool), nlp.vocab, module)
-    return types._make(torch.as_tensor(part[tokens]) for part in types)
+    tokens = Tokens([nlp(text)])
+    words = np.arange(len(tokens))
+    types, indices = describe(tokens, words, 0 * words, encoder.shims[0].module)
+    return WordTypes(*(torch.as_tensor(part[indices]) for part in types))
 
 
 def test_whitespace_does_not_change_the_other_states():
@@ -49,6 +52,29 @@ def test_vectors_are_found_in_another_case_and_unknown_words_get_zeros():
     nlp.vocab.vectors.data[2:] = 9
     vectors = types_of(nlp, initialized(nlp), "JAPAN Wins again").vectors
     assert vectors.tolist() == [[1, 2], [3, 4], [0, 0]]
+
+
+@pytest.mark.parametrize(("attr", "text"), [("NORM", "can't"), ("LOWER", "Not Can")])
+def test_vectors_are_keyed_by_their_own_attribute(attr, text):
+    nlp = spacy.blank("en")
+    keys = [nlp.vocab.strings.add(word) for word in ("not", "Not", "can")]
+    data = np.arange(1, 7, dtype="f").reshape(3, 2)
+    nlp.vocab.vectors = Vectors(strings=nlp.vocab.strings, data=data, keys=keys, attr=attr)
+    expected = [token.vector.tolist() for token in nlp(text)]
+    assert types_of(nlp, initialized(nlp), text).vectors.tolist() == expected
+    assert sorted(expected) == [[1, 2], [5, 6]]
+
+
+def test_each_word_is_told_of_the_line_breaks_and_tabs_beside_it():
+    nlp = spacy.blank("en")
+    tokens = Tokens([nlp("\na\r\nb\tc  d\n"), nlp("\te")])
+    marks = plan_reading(tokens, context=64, has_topic=False, n_marks=5).marks
+    # From the highest bit: a tab after, a break after, a tab before, a break before, a start.
+    assert [f"{m:05b}" for m in marks] == ["01001", "10010", "00100", "00000", "00001"]
+    encoder = build_layout_encoder(**TINY_ENCODER).initialize(X=tokens.docs)
+    encoder.shims[0].module.layout.data.normal_()
+    plain, lines = encoder.predict([nlp("a b"), nlp("a\nb")])
+    assert np.abs(lines[[0, 2]] - plain).max() > 0.1
 
 
 def test_floret_vectors_are_read():
@@ -128,7 +154,7 @@ def test_the_topic_is_a_mean_over_the_tokens_in_reach(monkeypatch):
 
 
 def test_a_docs_topic_does_not_depend_on_its_batch(monkeypatch):
-    monkeypatch.setattr("spacy_nsr.ml.encoder._MAX_PASS", 12)
+    monkeypatch.setattr("spacy_nsr.ml.reading._MAX_PASS", 12)
     nlp = spacy.blank("en")
     docs = [nlp("Go. We won. They lost it."), nlp(""), nlp("Rain.\nNo play."), nlp("Up. So.")]
     encoder = build_encoder(**TINY_ENCODER, context=0).initialize(X=docs)

@@ -1,15 +1,14 @@
+import threading
+from types import SimpleNamespace
+
 import pytest
 import torch
 
-from spacy_nsr.crf import native
-from spacy_nsr.ml.modules.lstm import BiLSTM, run_on_cpu, run_on_numpy, run_packed
+from spacy_nsr import native
+from spacy_nsr.ml.modules import lstm
+from spacy_nsr.ml.modules.lstm import BiLSTM, run_on_cpu, run_packed
 
 LENGTHS = [[1], [5, 1, 40, 2, 7, 7, 31], [3] * 30, [5, 1, 9, 2, 7, 7] * 10]
-
-
-@pytest.fixture(params=native.instruction_sets())
-def each_instruction_set(request, monkeypatch):
-    monkeypatch.setenv(native.SIMD_VARIABLE, request.param)
 
 
 def one_at_a_time(layer, table, items, lengths):
@@ -34,23 +33,20 @@ def assert_like_pytorch(run, width, lengths):
 
 @pytest.mark.parametrize("width", [1, 5, 32, 37])
 @pytest.mark.parametrize("lengths", LENGTHS)
-def test_the_kernel_gives_pytorchs_states_and_gradients(each_instruction_set, width, lengths):
+def test_the_kernel_gives_pytorchs_states_and_gradients(simd, width, lengths):
     assert_like_pytorch(run_on_cpu, width, lengths)
 
 
-def test_the_directions_can_run_on_two_threads(monkeypatch):
+def test_the_directions_run_on_two_threads_at_once(monkeypatch):
+    both_directions, kernels = threading.Barrier(2, timeout=30), native.kernels()
+
+    def meeting(function):
+        return lambda *arguments: (both_directions.wait(), function(*arguments))[1]
+
+    steps = {name: meeting(getattr(kernels, name)) for name in ("lstm_forward", "lstm_backward")}
+    monkeypatch.setattr(lstm, "kernels", lambda: SimpleNamespace(**steps))
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     assert_like_pytorch(run_on_cpu, 5, LENGTHS[-1])
-
-
-@pytest.mark.parametrize("width", [1, 5, 32, 37])
-@torch.no_grad()
-def test_numpy_arrays_give_the_same_states(each_instruction_set, width):
-    torch.manual_seed(0)
-    layer, table = torch.nn.LSTM(19, width, bidirectional=True), torch.randn(8, 19)
-    items = torch.randint(len(table), (12,))
-    states = run_on_numpy(layer, table.numpy(), items.numpy(), [5, 7])
-    torch.testing.assert_close(torch.from_numpy(states), one_at_a_time(layer, table, items, [5, 7]))
 
 
 @pytest.mark.parametrize("lengths", LENGTHS)
@@ -65,7 +61,7 @@ def test_each_layer_reads_the_one_below():
     torch.testing.assert_close(module(table, items, [2, 3], 0.0), expected)
 
 
-def test_huge_inputs_saturate_and_a_nan_is_not_hidden(each_instruction_set):
+def test_huge_inputs_saturate_and_a_nan_is_not_hidden(simd):
     layer, items = torch.nn.LSTM(1, 3, bidirectional=True), torch.arange(3)
     table = torch.tensor([[1e6], [-1e6], [torch.nan]])
     expected = one_at_a_time(layer, table, items, [2, 1])

@@ -6,13 +6,13 @@ from thinc.api import SGD
 
 from spacy_nsr.ml.encoder import build_encoder
 from spacy_nsr.ml.gradients import clip_gradient_norm
-from spacy_nsr.ml.model import build_skip_chain
-from spacy_nsr.ml.modules import arrays
+from spacy_nsr.ml.model import build_dense_skip_chain, build_typed_skip_chain, heads_shim
+from tests.ml.builders import linked_batch, random_model
 from tests.support import TINY_ENCODER
 
 
 def with_unit_gradients(**settings):
-    model = build_skip_chain(build_encoder(**TINY_ENCODER), **settings)
+    model = build_dense_skip_chain(build_encoder(**TINY_ENCODER), **settings)
     model.initialize(X=[spacy.blank("en")("a b")])
     modules = [layer.shims[0].module for layer in model.layers]
     for module in modules:
@@ -37,24 +37,37 @@ def test_clipping_bounds_the_norm_of_all_gradients_together():
     assert gradient.min() == gradient.max()
 
 
+@pytest.mark.parametrize("build", [build_dense_skip_chain, build_typed_skip_chain])
 @pytest.mark.parametrize("widths", [(8, 4, 4), (0, 0, 0), (8, None, 4)])
-@pytest.mark.parametrize("skips", [[], [[0, 4], [2, 5]]])
-def test_numpy_and_pytorch_give_the_same_tables(widths, skips, monkeypatch):
-    nlp = spacy.blank("en")
-    nlp.vocab.set_vector("cat", np.array([1, -2, 3], "f"))
-    docs = [nlp("The cat sat. The extraordinarily big cat"), nlp("Once more")]
-    model = build_skip_chain(build_encoder(**TINY_ENCODER, depth=2), *widths)
-    model.attrs["n_tags"] = 5
-    encoder, heads = model.initialize(X=docs).layers
-    torch.manual_seed(0)
-    for weight in heads.shims[0].module.parameters():
-        weight.data.normal_()
-    edges = np.array([[0, 1], [1, 2]]), np.array(skips, dtype=np.int64).reshape(-1, 2)
-    kinds, results = [], []
-    for layer in (encoder, heads):
-        layer.shims[0].module.register_forward_hook(lambda _, __, out: kinds.append(type(out[0])))
-    for few_rows in (100, 0):
-        monkeypatch.setattr(arrays, "_FEW_ROWS", few_rows)
-        results.append(heads.predict((np.concatenate(model.predict(docs)), *edges)))
-    assert kinds == [np.ndarray] * 2 + [torch.Tensor] * 2
-    torch.testing.assert_close(*results, atol=1e-5, rtol=1e-4)
+@pytest.mark.parametrize("boundary_scores", [False, True])
+def test_the_backward_pass_is_the_gradient_of_the_forward_pass(build, widths, boundary_scores):
+    docs = list(spacy.blank("en").pipe(["Cat sat. The big cat\nsat", "", "Once more"]))
+    model = random_model(build, docs, 2, TINY_ENCODER, *widths, boundary_scores)
+    batch, rng = linked_batch(docs), np.random.default_rng(0)
+    factors, backprop = model.begin_update(batch)
+    weights = factors.zeros()
+    for array in (weights.unary, *weights.tables.values()):
+        array[:] = rng.normal(size=array.shape)
+    backprop(weights)
+
+    def total():
+        scores = model.predict(batch)
+        tables = sum((scores.tables[n] * weights.tables[n]).sum(dtype="d") for n in scores.tables)
+        return (scores.unary * weights.unary).sum(dtype="d") + tables
+
+    start = model.layers[0].shims[0].module.sentence_start
+    direction = start.grad / start.grad.norm()
+    start.data += 0.01 * direction
+    above = total()
+    start.data -= 0.02 * direction
+    assert (above - total()) / 0.02 == pytest.approx(start.grad.norm().item(), rel=0.03)
+
+
+@pytest.mark.parametrize("widths", [(8, 4, 4), (0, 0, 0), (8, None, 4)])
+def test_typed_heads_give_nothing_of_a_size_that_is_quadratic_in_the_types(widths):
+    docs = [spacy.blank("en")("Cat sat with cat")]
+    model = random_model(build_typed_skip_chain, docs, 300, TINY_ENCODER, *widths)
+    factors = model.predict(linked_batch(docs))
+    assert factors.unary.shape == (4, 1201)
+    assert [tables.shape for tables in factors.tables.values()] == [(3, 341), (1, 341)]
+    assert sum(weight.numel() for weight in heads_shim(model).module.parameters()) < 100 * 1201

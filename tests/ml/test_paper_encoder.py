@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import spacy
 import torch
+from spacy_nsr.ml.modules.dense_heads import DenseHeads
 from thinc.api import SGD, Model
 
-from spacy_nsr.ml.modules.heads import FactorHeads
 from spacy_nsr.ml.paper_encoder import build_paper_encoder
 
 SMALL = {"width": 8, "depth": 1, "char_width": 4, "char_filters": 4}
@@ -83,7 +83,7 @@ def test_a_constant_in_the_contextual_states_changes_nothing(nlp):
 
 def test_boundary_scores_go_to_the_ends_of_each_chain():
     widths = {"state_width": 2, "unary_width": 0, "transition_width": 0, "skip_width": 0}
-    heads = FactorHeads(**widths, n_tags=1, boundary_scores=True, hidden_dropout=1.0)
+    heads = DenseHeads(**widths, n_tags=1, boundary_scores=True, hidden_dropout=1.0)
     heads.boundaries.data[0] = torch.tensor([1.0, 10.0])
     transitions = torch.tensor([[0, 1], [1, 2], [4, 5]])
     unary, _, _ = heads(torch.zeros(6, 2), transitions, transitions[:0], 0.0)

@@ -33,6 +33,15 @@ def test_updates_equal_those_of_thincs_shim(make_optimizer):
     torch.testing.assert_close(ours.module.state_dict(), theirs._model.state_dict(), rtol=0, atol=0)
 
 
+def test_weights_change_on_a_device_whose_arrays_are_copies(monkeypatch):
+    plain, copied = built_shim(), built_shim()
+    copied.module.load_state_dict(plain.module.state_dict())
+    take_steps(plain, Adam(0.1), 2)
+    monkeypatch.setattr("spacy_nsr.ml.shim.torch2xp", lambda tensor: tensor.numpy().copy())
+    take_steps(copied, Adam(0.1), 2)
+    torch.testing.assert_close(copied.module.state_dict(), plain.module.state_dict())
+
+
 def test_an_update_keeps_none_of_its_arrays_alive():
     adam, arrays = Adam(), []
 

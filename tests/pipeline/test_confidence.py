@@ -1,5 +1,4 @@
 import warnings
-from itertools import product
 
 import numpy as np
 import pytest
@@ -8,9 +7,12 @@ from scipy.special import expit, softmax
 from spacy.tokens import Doc, DocBin, Span
 from spacy.training import Example
 
-from spacy_nsr.pipeline.confidence import WARM_TEMPERATURE, _with_shared_links
-from spacy_nsr.pipeline.windows import DocGraph
+from spacy_nsr.crf import FactorGraph, map_decode
+from spacy_nsr.crf.arrays import host_graph
+from spacy_nsr.native import kernels
+from spacy_nsr.pipeline.confidence import VIEWS
 from spacy_nsr.training.calibration import fit_logistic
+from tests.crf import oracles
 from tests.support import make_doc, sample_docs, sample_examples, tiny_nlp, train
 
 
@@ -23,38 +25,47 @@ def doc(trained_nlp):
     return trained_nlp(sample_docs("test", trained_nlp)[0].text)
 
 
+@pytest.mark.parametrize("loopy", [False, True])
 @pytest.mark.parametrize(("last", "n_skip_edges"), [(".", 0), ("Jaseby", 1)])
-def test_the_evidence_is_the_spans_marginal(trained_nlp, last, n_skip_edges):
-    pipe = trained_nlp.get_pipe("nsr_ner")
+def test_the_evidence_is_the_spans_marginal(load_trained, last, n_skip_edges, loopy):
+    nlp = load_trained(precision="float32")
+    pipe = nlp.get_pipe("nsr_ner")
+    pipe.cfg["loopy_confidence"] = loopy
     starts = [True, False, False, last != "."]
-    doc = Doc(trained_nlp.vocab, words=["at", "Jaseby", "Holdings", last], sent_starts=starts)
-    graph = pipe.factor_graph(doc)
-    ((_, found),) = pipe.search([doc])
-    assert found.spans[0] == [1, 3, pipe.labels.index("ORG")]
+    doc = Doc(nlp.vocab, words=["at", "Jaseby", "Holdings", last], sent_starts=starts)
+    graph, found = pipe.factor_graph(doc), pipe.search([doc])
+    assert (found.starts[0], found.ends[0], pipe.labels[found.labels[0]]) == (1, 3, "ORG")
     assert len(graph.skip_edges) == n_skip_edges
-    tags = np.array(list(product(range(len(pipe.tags)), repeat=4)))
-    scores = graph.unary[range(4), tags].sum(1, dtype=float)
-    scores += graph.pairwise[range(3), tags[:, graph.edges[:, 0]], tags[:, graph.edges[:, 1]]].sum(
-        1
-    )
+    tags = oracles.all_labellings(graph)
+    if n_skip_edges and not loopy:  # Other sentences keep their decoded tags.
+        tags = tags[tags[:, 3] == map_decode(graph).labels[3]]
     has_span = (tags[:, 1] == pipe.tags.index("B-ORG")) & (tags[:, 2] == pipe.tags.index("E-ORG"))
-    exact = [softmax(scores / t)[has_span].sum() for t in (1, WARM_TEMPERATURE)]
+    exact = [softmax(oracles.score(graph, tags) / t)[has_span].sum() for t, _ in VIEWS]
     np.testing.assert_allclose(expit(found.evidence[0, :2]), exact, atol=1e-3)
 
 
 def test_a_clear_mention_raises_the_confidence_of_a_linked_one(trained_nlp):
     text = "Opinions on Torvin remain divided . Mr {} said that the plan was ready ."
     docs = [trained_nlp.make_doc(text.format(name)) for name in ("Kelsab", "Torvin")]
-    alone, linked = (found.evidence[0] for _, found in trained_nlp.get_pipe("nsr_ner").search(docs))
+    alone, linked = (trained_nlp.get_pipe("nsr_ner").search([doc]).evidence[0] for doc in docs)
     assert linked[0] > alone[0] + np.log(20)
     alone, linked = (confidences(doc)[0] for doc in trained_nlp.pipe(docs))
     assert linked > alone
 
 
-def test_many_links_weigh_as_one_in_the_second_marginal():
-    edges = np.array([[0, 1], [0, 2], [0, 3], [0, 4], [0, 5], [6, 7]])
-    graph = DocGraph(np.zeros((8, 1)), edges, np.ones((6, 1, 1)), n_transitions=1)
-    assert _with_shared_links(graph).pairwise.ravel().tolist() == [1, 0.5, 0.5, 0.5, 0.5, 1]
+def test_many_links_weigh_as_one_in_the_second_view(simd):
+    agree = np.tile([[0.0, 0.0], [0.0, 1.0]], (4, 1, 1))
+    graph = FactorGraph([[0, 0]] + [[0, 50]] * 4, [[0, k] for k in range(1, 5)], agree)
+    settings = np.full(5, -1), None, 9, np.zeros(2, "f"), [(1.0, False), (1.0, True)], False
+    _, evidence = kernels().find_spans(host_graph(graph), 0, *settings)
+    np.testing.assert_allclose(evidence[:2], expit([4, 4 / np.sqrt(4 * 1)]), atol=1e-4)
+
+
+def test_no_decoded_span_is_given_long_odds_against(trained_nlp):
+    """Belief propagation can settle on another answer than the decoder's. The evidence cannot."""
+    docs = [trained_nlp.make_doc(doc.text.title()) for doc in sample_docs("train", trained_nlp)]
+    evidence = trained_nlp.get_pipe("nsr_ner").search(docs).evidence
+    assert len(evidence) > 1000 and expit(evidence[:, 0]).min() > 0.02
 
 
 def test_a_name_counts_as_seen_only_with_its_label(load_trained):
@@ -62,7 +73,7 @@ def test_a_name_counts_as_seen_only_with_its_label(load_trained):
     pipe = nlp.get_pipe("nsr_ner")
 
     def is_seen():
-        ((_, found),) = pipe.search([nlp.make_doc("Mr Quill said that the plan was ready .")])
+        found = pipe.search([nlp.make_doc("Mr Quill said that the plan was ready .")])
         return found.evidence[0, 2]
 
     for tag, expected in (("B-LOC", 0), ("B-PER", 1)):

@@ -119,6 +119,13 @@ def test_a_listener_needs_its_upstream_until_that_is_replaced(kind, request, tmp
     assert spans(spacy.load(tmp_path / "alone")(TEXT)) == expected != []
 
 
+def test_a_text_with_no_word_pieces_has_no_entities_and_is_no_error(request):
+    nlp, _ = trained("transformer listener", request)
+    docs = list(nlp.pipe(["\u200b", "\ufeff", TEXT, "\ufffd", "\u00ad"]))
+    assert [bool(doc.ents) for doc in docs] == [False, False, True, False, False]
+    assert not nlp("\u200b").ents
+
+
 def test_a_frozen_upstream_encoder_stays_as_it_is(request, tmp_path):
     trained("tok2vec listener", request)[0].to_disk(tmp_path)
     nlp = spacy.load(tmp_path)
@@ -157,3 +164,16 @@ def test_a_model_trained_without_vectors_ignores_them(trained_nlp, load_trained)
     nlp = with_vectors(spacy.blank("en"), seed=0)
     nlp.add_pipe("nsr_ner", source=load_trained())
     assert spans(nlp(TEXT)) == spans(trained_nlp(TEXT)) != []
+
+
+@pytest.mark.filterwarnings(r"ignore:\[W113\]")
+def test_vectors_that_gain_rows_are_the_same_vectors():
+    nlp = with_vectors(tiny_nlp(), seed=0)
+    train(nlp, sample_examples("dev", nlp)[:2], epochs=30)
+    expected, rows = spans(nlp(TEXT)), nlp.vocab.vectors.shape[0]
+    for k in range(2 * rows):
+        doc = nlp.make_doc(f"said plan{k}")
+        with doc.retokenize() as retokenizer:
+            retokenizer.merge(doc[:])
+    assert nlp.vocab.vectors.shape[0] > rows
+    assert spans(nlp(TEXT)) == expected != []

@@ -3,10 +3,10 @@ import spacy
 from spacy.training import Example
 
 from spacy_nsr.pipeline.gold import gold_tags, make_judge, warn_of_lost_entities
-from spacy_nsr.pipeline.tags import tag_names
+from spacy_nsr.pipeline.tags import TagScheme
 from tests.support import make_doc
 
-NLP = spacy.blank("en")
+NLP, SCHEME = spacy.blank("en"), TagScheme(["X"])
 
 
 def example(predicted, gold):
@@ -28,8 +28,10 @@ def example(predicted, gold):
     ],
 )
 def test_gold_tags(predicted, gold, tags):
-    names = [*tag_names(["X"]), "?"]
-    assert [names[tag] for tag in gold_tags(example(predicted, gold), ["X"]).tags] == tags.split()
+    names = [*SCHEME.names, "?"]
+    assert [
+        names[tag] for tag in gold_tags([example(predicted, gold)], SCHEME).tags
+    ] == tags.split()
 
 
 def test_entities_lost_to_tokenisation_are_counted(caplog):
@@ -47,6 +49,6 @@ def test_a_span_is_not_judged_where_the_gold_is_silent():
 
 def test_an_unknown_label_or_another_text_is_refused():
     with pytest.raises(ValueError, match=r"add_label\('Y'\)"):
-        gold_tags(example("a", "a/B-Y"), ["X"])
+        gold_tags([example("a", "a/B-Y")], SCHEME)
     with pytest.raises(ValueError, match="differ in more than whitespace"):
-        gold_tags(example("a b", "a"), ["X"])
+        gold_tags([example("a b", "a")], SCHEME)

@@ -1,9 +1,10 @@
+import numpy as np
 import pytest
 import spacy
 from spacy.training import Example
 
 from spacy_nsr.corpus.examples import make_examples
-from spacy_nsr.pipeline import windows
+from spacy_nsr.ml import model
 from spacy_nsr.pipeline.skip_edges import no_edges
 from tests.support import (
     TINY_ENCODER,
@@ -86,9 +87,9 @@ def test_the_same_seed_gives_the_same_weights_on_any_number_of_threads():
     assert weights(1, 1) == weights(1, 2) != weights(2, 1)
 
 
+@pytest.mark.filterwarnings("ignore:.*several windows")
 def test_training_works_through_windows(monkeypatch):
-    monkeypatch.setattr(windows, "MAX_WINDOW_CELLS", 30 * 13**2)
-    monkeypatch.setattr(windows, "_MAX_GROUP_CELLS", 70 * 13**2)
+    monkeypatch.setattr(model, "MAX_WINDOW_EDGES", 30)
     nlp = tiny_nlp()
     train(nlp, sample_examples("train", nlp), epochs=12)
     assert nlp.evaluate(sample_examples("dev", nlp))["ents_f"] > 0.6
@@ -118,6 +119,39 @@ def test_update_only_gathers_gradients_without_an_optimizer(load_trained):
     assert heads.to_bytes() == before
     pipe.finish_update(pipe.create_optimizer())
     assert heads.to_bytes() != before
+
+
+def test_get_loss_gives_the_gradient_of_its_loss():
+    nlp = tiny_nlp(**CHAIN)
+    examples, pipe = sample_examples("dev", nlp)[:2], nlp.get_pipe("nsr_ner")
+    train(nlp, examples, epochs=2)
+    scores = pipe.model.predict([example.predicted for example in examples])
+    loss, gradient = pipe.get_loss(examples, scores)
+    pairs = [(scores.unary, gradient.unary), (scores.tables["chain"], gradient.tables["chain"])]
+    for array, d_array in pairs:
+        norm = np.linalg.norm(d_array)
+        array -= 0.02 * d_array / norm
+        lower, _ = pipe.get_loss(examples, scores)
+        assert (loss - lower) / 0.02 == pytest.approx(norm, rel=0.05)
+        loss = lower
+
+
+def test_a_thousand_labels_are_learnt_from_and_more_are_refused():
+    nlp = tiny_nlp()
+    pipe = nlp.get_pipe("nsr_ner")
+    pipe.add_labels(f"T{k}" for k in range(1000))
+    train(nlp, list(make_examples(nlp, [make_doc(nlp, "in Oslo/B-T777 or Oslo/B-T777")])), 40)
+    assert spans(nlp("in Oslo or Oslo")) == [(1, 2, "T777"), (3, 4, "T777")]
+    with pytest.raises(ValueError, match=r"1,001 labels.*limit is 1,000.*wrong column"):
+        pipe.add_label("MORE")
+    assert len(pipe.labels) == 1000
+
+
+def test_dense_tables_have_a_lower_limit_and_point_to_typed_ones():
+    nlp = tiny_nlp(model={"@architectures": "spacy_nsr.SkipChain.v1"})
+    gold = make_doc(nlp, " ".join(f"w/B-T{k}" for k in range(500)))
+    with pytest.raises(ValueError, match=r"500 labels.*SkipChain\.v2"):
+        nlp.initialize(lambda: list(make_examples(nlp, [gold])))
 
 
 def test_an_untrained_component_says_how_to_train_it():

@@ -4,12 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
 from spacy.tokens import Doc
 
+from spacy_nsr.batch import SKIP, Known, Tokens, make_batch
 from spacy_nsr.crf import map_decode
-from spacy_nsr.pipeline import windows
+from spacy_nsr.ml import model
 from spacy_nsr.pipeline.decoders import make_gibbs_decoder
-from spacy_nsr.pipeline.tags import read_spans
 from tests.support import ROOT, sample_docs, sample_examples, spans
 
 
@@ -68,29 +69,52 @@ def test_predict_leaves_the_doc_alone(trained_nlp, texts):
     assert doc.to_bytes() == before
 
 
+@pytest.mark.filterwarnings("ignore:.*several windows")
 @pytest.mark.parametrize("edges_in_window", [10**6, 200])
 def test_the_factor_graph_is_what_gets_decoded(trained_nlp, texts, monkeypatch, edges_in_window):
-    monkeypatch.setattr(windows, "MAX_WINDOW_CELLS", edges_in_window * 13**2)
+    monkeypatch.setattr(model, "MAX_WINDOW_EDGES", edges_in_window)
+    monkeypatch.setattr(model, "_MAX_PART_CELLS", edges_in_window * 13)
     pipe, doc = trained_nlp.get_pipe("nsr_ner"), trained_nlp.make_doc("".join(texts[1:9]))
     graph = pipe.factor_graph(doc)
     assert all(doc[i].lower == doc[j].lower for i, j in graph.skip_edges.tolist())
     assert (np.diff(graph.edges[: graph.n_transitions]) == 1).all()
-    found = zip(*read_spans(map_decode(graph).labels, np.zeros(len(doc), bool)), strict=True)
+    found = zip(
+        *pipe.scheme.read_spans(map_decode(graph).labels, np.zeros(len(doc), bool)), strict=True
+    )
     assert [(i, j + 1, pipe.labels[k]) for i, j, k in found] == spans(trained_nlp(doc))
     assert pipe.factor_graph(trained_nlp.make_doc("")).unary.shape == (0, 13)
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_windows_cover_the_doc_within_the_budget(trained_nlp, monkeypatch, seed):
-    monkeypatch.setattr(windows, "MAX_WINDOW_CELLS", 40 * 5**2)
+def test_windows_cover_the_docs_within_the_budget(trained_nlp, seed):
     rng = np.random.default_rng(seed)
-    words = rng.choice(["A", "B", "c", "\n", "." if seed % 2 else "d"], size=300).tolist()
-    doc = Doc(trained_nlp.vocab, words=words)
-    skips = trained_nlp.get_pipe("nsr_ner").skip_edges(doc)
-    known = windows.Known(np.full(300, -1), np.zeros(300, bool))
-    found = list(windows.make_windows(doc, 0, known, skips, n_tags=5))
+    words = ["A", "B", "a", "\n", "." if seed % 2 else "of"]
+    docs = [Doc(trained_nlp.vocab, words=rng.choice(words, n).tolist()) for n in (9, 300, 0, 91)]
+    tokens = Tokens(docs)
+    skips = trained_nlp.get_pipe("nsr_ner").skip_edges.link(tokens)
+    batch = make_batch(tokens, Known.nothing(400), {SKIP: skips}, max_edges=40)
+    found = [batch.part(k, k + 1) for k in range(batch.n_windows)]
     owner = np.repeat(range(len(found)), [len(window) for window in found])
-    assert len(owner) == 300
-    assert all(window.n_edges <= 40 for window in found)
-    kept = np.concatenate([window.skips + window.start for window in found]).tolist()
+    assert len(owner) == 400 and {9, 309} < set(batch.bounds)
+    for window in found:
+        edges = np.concatenate(list(window.edges.values()))
+        assert len(edges) <= 40 and ((edges >= 0) & (edges < len(window))).all()
+    kept = np.concatenate([window.edges[SKIP] + window.start for window in found]).tolist()
     assert sorted(kept) == sorted([i, j] for i, j in skips.tolist() if owner[i] == owner[j])
+    assert batch.n_dropped == len(skips) - len(kept) > 0
+
+
+def test_edges_that_are_dropped_are_warned_of(load_trained, texts, monkeypatch):
+    monkeypatch.setattr(model, "MAX_WINDOW_EDGES", 200)
+    with pytest.warns(UserWarning, match=r"over 200 edges.*left out \d+ skip edges"):
+        load_trained()("".join(texts))
+
+
+def test_autocasting_in_the_caller_changes_nothing(load_trained, texts):
+    nlp = load_trained()
+    doc, pipe = nlp.make_doc("".join(texts[:3])), nlp.get_pipe("nsr_ner")
+    expected = pipe.factor_graph(doc).unary
+    with torch.autocast("cpu"):
+        np.testing.assert_array_equal(pipe.factor_graph(doc).unary, expected)
+        assert spans(nlp(doc.text)) == spans(load_trained()(doc.text)) != []
+        assert pipe.update(sample_examples("dev", nlp)[:2])["nsr_ner"] > 0

@@ -4,7 +4,7 @@ import pytest
 import spacy
 from spacy.tokens import Span
 
-from tests.support import spans
+from tests.support import sample_examples, spans
 
 GIBBS = {"decoder": {"@misc": "spacy_nsr.GibbsDecoder.v1"}}
 AMBIGUOUS = "Opinions on Torvin remain divided . There were more questions about Torvin yesterday ."
@@ -66,24 +66,29 @@ def test_overwrite_ignores_upstream_entities(load_trained):
     assert spans(with_presets(nlp, CLEAR, [(1, 3, "ORG"), (5, 6, "X")])) == [(1, 2, "PER")]
 
 
-def behind_stock_ner(source):
-    nlp = spacy.blank("en")
-    nlp.add_pipe("ner").add_label("X")
-    nlp.initialize()
-    nlp.add_pipe("entity_ruler", first=True).add_patterns([{"label": "X", "pattern": "plan"}])
-    nlp.add_pipe("nsr_ner", source=source)
-    return nlp
-
-
-@pytest.mark.parametrize("call", [lambda nlp: nlp(CLEAR), lambda nlp: list(nlp.pipe([CLEAR]))])
-def test_a_stock_ner_upstream_is_warned_of_once(load_trained, call):
-    nlp = behind_stock_ner(load_trained())
+def caught_warnings(call):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        with nlp.select_pipes(disable="ner"):
-            call(nlp)
-        assert not caught
-        call(nlp)
-        call(nlp)
-    (warning,) = caught
-    assert "nlp.disable_pipe('ner')" in str(warning.message)
+        call()
+        call()
+    return [str(warning.message) for warning in caught]
+
+
+def test_a_stock_ner_upstream_is_warned_of_once_and_a_ruler_is_not(load_trained):
+    nlp = load_trained()
+    ner = nlp.add_pipe("ner", first=True)
+    ner.initialize(lambda: sample_examples("dev", nlp))
+    nlp.add_pipe("entity_ruler", first=True).add_patterns([{"label": "X", "pattern": "plan"}])
+    with nlp.select_pipes(disable="ner"):
+        assert not caught_warnings(lambda: nlp(CLEAR))
+    (message,) = caught_warnings(lambda: list(nlp.pipe([CLEAR])))
+    assert "runs after 'ner'" in message and "nlp.disable_pipe('ner')" in message
+
+
+def test_a_sourced_component_says_once_that_it_keeps_entities(load_trained):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("entity_ruler").add_patterns([{"label": "X", "pattern": "plan"}])
+    nlp.add_pipe("nsr_ner", source=load_trained())
+    assert not caught_warnings(lambda: nlp("Mr Torvin left ."))
+    (message,) = caught_warnings(lambda: nlp(CLEAR))
+    assert "nlp.disable_pipe('ner')" in message

@@ -13,6 +13,7 @@ GIBBS = "spacy_nsr.GibbsDecoder.v1"
         ({"min_confidence": 1.5}, r"'min_confidence' is 1\.5.*at most 1"),
         ({"n_threads": "3"}, r"'n_threads' is '3'.*whole number"),
         ({"overwrite": "no"}, r"overwrite.*'no'.*bool"),
+        ({"precision": "int4"}, r"'precision' is 'int4'.*float32"),
         ({"max_grad_norm": -1}, r"'max_grad_norm' is -1.*at least 0"),
         ({"skip_edges": {"n": 0}}, r"'n' is 0.*at least 1"),
         ({"objective": {"cycles": 0}}, r"'cycles' is 0"),

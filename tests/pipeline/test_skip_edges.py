@@ -9,7 +9,15 @@ from spacy.tokens import Doc
 from spacy.util import registry
 
 from spacy_nsr import read_conll
-from spacy_nsr.pipeline.skip_edges import all_pairs, checked_edges, next_mentions, rare_repeats
+from spacy_nsr.batch import Tokens
+from spacy_nsr.pipeline.skip_edges import (
+    all_pairs,
+    checked_edges,
+    link,
+    next_mentions,
+    rare_repeats,
+    repeats,
+)
 from tests.support import make_doc, sample_examples, tiny_nlp, train
 
 NLP = spacy.blank("en")
@@ -29,6 +37,20 @@ def test_rules_match_their_plain_definitions(ignore_case, length):
     assert edges(all_pairs(ignore_case), doc) == pairs
     near = [(i, j) for i, j in pairs if keys[i:j].count(keys[i]) <= 2]
     assert edges(next_mentions(2, ignore_case), doc) == near
+
+
+def test_the_default_links_all_words_but_stop_words_in_lower_case():
+    doc = make_doc(NLP, "the Such 3 , the such SUCH 3 , 東京 दिल्ली acid 東京 दिल्ली Acid")
+    assert edges(repeats(), doc) == [(1, 6), (9, 12), (10, 13), (11, 14)]
+    assert edges(repeats(ignore_case=False), doc) == [(9, 12), (10, 13)]
+    assert edges(repeats(n=1), make_doc(NLP, "acid acid acid")) == [(0, 1), (1, 2)]
+
+
+@pytest.mark.parametrize("rule", [repeats(2), next_mentions(), all_pairs(), rare_repeats()])
+def test_docs_that_are_linked_together_get_their_own_edges(rule):
+    rng, words = random.Random(0), ["Japan", "JAPAN", "acid", "the", "3"]
+    tokens = Tokens([Doc(NLP.vocab, words=rng.choices(words, k=n)) for n in (9, 0, 1, 90, 1, 4)])
+    np.testing.assert_array_equal(link(rule, tokens), link(lambda doc: rule(doc), tokens))
 
 
 def test_rare_repeats_need_no_capitals():

@@ -6,7 +6,9 @@ import spacy
 import srsly
 from safetensors.numpy import load_file
 
-from tests.support import ROOT, sample_docs, tiny_nlp
+from spacy_nsr import fit
+from spacy_nsr.pipeline.storage import FORMAT_VERSION
+from tests.support import ROOT, SAMPLE, sample_docs, sample_examples, spans, tiny_nlp, train
 
 SAVED = ROOT / "tests" / "saved"
 FILES = ["cfg", "encoder.safetensors", "heads.safetensors", "model", "names.safetensors"]
@@ -25,7 +27,7 @@ def test_saving_keeps_the_output(trained_nlp, trained_path):
 
 def test_the_weights_are_plain_safetensors(trained_path):
     assert sorted(path.name for path in (trained_path / "nsr_ner").iterdir()) == FILES
-    assert load_file(trained_path / "nsr_ner/heads.safetensors")["skip.bias"].shape == (13, 13)
+    assert load_file(trained_path / "nsr_ner/heads.safetensors")["groups.skip.bias"].shape == (44,)
 
 
 def test_an_untrained_pipeline_can_be_saved(tmp_path):
@@ -48,6 +50,45 @@ def test_a_missing_or_truncated_file_is_named(trained_path, tmp_path, name, shar
         tiny_nlp().get_pipe("nsr_ner").from_disk(file.parent)
 
 
+@pytest.mark.parametrize("name", FILES)
+def test_a_changed_byte_is_noticed_before_anything_is_loaded(trained_path, tmp_path, name):
+    file = shutil.copytree(trained_path / "nsr_ner", tmp_path / "pipe") / name
+    data = bytearray(file.read_bytes())
+    data[data.index(b"LOC") if name == "cfg" else -1] ^= 1
+    file.write_bytes(data)
+    pipe = tiny_nlp().get_pipe("nsr_ner")
+    before = pipe.to_bytes()
+    with pytest.raises(ValueError, match=f"Cannot load .*{name}: .*damaged"):
+        pipe.from_disk(file.parent)
+    assert pipe.to_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["cfg", "heads.safetensors", "encoder.safetensors"])
+def test_a_file_of_another_model_is_named(load_trained, trained_path, tmp_path, name):
+    other = load_trained()
+    train(other, sample_examples("dev", other)[:1], epochs=1, initialize=False)
+    other.to_disk(tmp_path)
+    shutil.copy(trained_path / "nsr_ner" / name, tmp_path / "nsr_ner")
+    with pytest.raises(ValueError, match=f"nsr_ner/{name}"):
+        spacy.load(tmp_path)
+
+
+def test_the_weights_or_the_rest_can_be_left_out(trained_nlp, trained_path, tmp_path):
+    source, doc = trained_nlp.get_pipe("nsr_ner"), trained_nlp.make_doc("Mr Torvin said so .")
+    source.to_disk(tmp_path, exclude=["model", "vocab"])
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["cfg", "names.safetensors"]
+    for load in (
+        lambda pipe: pipe.from_disk(tmp_path, exclude=["model"]),
+        lambda pipe: pipe.from_bytes(source.to_bytes(), exclude=["model"]),
+    ):
+        pipe = load(tiny_nlp().get_pipe("nsr_ner"))
+        assert pipe.labels == source.labels
+        with pytest.raises(ValueError, match="not been trained"):
+            pipe.predict([doc])
+        pipe.from_bytes(source.to_bytes(exclude=["cfg"]), exclude=["cfg"])
+        assert pipe.predict([doc]) == source.predict([doc]) != [[]]
+
+
 def test_a_newer_format_is_refused(trained_path, tmp_path):
     cfg = shutil.copytree(trained_path, tmp_path / "nlp") / "nsr_ner/cfg"
     srsly.write_json(cfg, {**srsly.read_json(cfg), "format": 99})
@@ -55,10 +96,43 @@ def test_a_newer_format_is_refused(trained_path, tmp_path):
         spacy.load(tmp_path / "nlp")
 
 
-@pytest.mark.parametrize("version", ["format-1"])
-def test_a_pipeline_saved_by_an_earlier_version_gives_the_same_output(version):
-    nlp = spacy.load(SAVED / version)
-    for text, expected in srsly.read_json(SAVED / f"{version}.json").items():
+def assert_gives_the_recorded_output(nlp, version):
+    for text, expected in srsly.read_json(SAVED / f"format-{version}.json").items():
         found = output(nlp, text)
         assert [ent[:3] for ent in found] == [ent[:3] for ent in expected]
         np.testing.assert_allclose([e[3] for e in found], [e[3] for e in expected], atol=1e-3)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_pipeline_of_every_format_gives_the_same_output_also_when_saved_again(version, tmp_path):
+    nlp = spacy.load(SAVED / f"format-{version}")
+    assert_gives_the_recorded_output(nlp, version)
+    nlp.to_disk(tmp_path)
+    assert_gives_the_recorded_output(spacy.load(tmp_path), version)
+
+
+def test_format_1_opens_in_a_component_with_todays_defaults(tmp_path):
+    nlp, source = spacy.blank("en"), spacy.load(SAVED / "format-1")
+    nlp.tokenizer = source.tokenizer
+    nlp.add_pipe("nsr_ner").from_disk(SAVED / "format-1" / "nsr_ner")
+    assert_gives_the_recorded_output(nlp, 1)
+    assert nlp.config["components"]["nsr_ner"]["model"]["@architectures"].endswith("v1")
+    nlp.to_disk(tmp_path)
+    assert_gives_the_recorded_output(spacy.load(tmp_path), 1)
+    assert_gives_the_recorded_output(tiny_nlp().from_bytes(nlp.to_bytes()), 1)
+
+
+def test_format_1_trains_on():
+    nlp = spacy.load(SAVED / "format-1")
+    nlp.get_pipe("nsr_ner").add_label("DAY")
+    scores = fit(
+        nlp, SAMPLE / "train.conll", SAMPLE / "dev.conll", overrides={"training.max_steps": 9}
+    )
+    assert scores["ents_f"] > 0.6
+    assert not nlp.get_pipe("nsr_ner").cfg["loopy_confidence"]
+
+
+def test_an_unsure_decoder_gives_one_answer_in_any_batch():
+    nlp = spacy.load(SAVED / "format-1")
+    texts = [doc.text.title() for doc in sample_docs("train", nlp)]
+    assert [spans(doc) for doc in nlp.pipe(texts)] == [spans(nlp(text)) for text in texts]

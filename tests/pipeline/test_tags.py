@@ -3,10 +3,11 @@ from itertools import product
 import numpy as np
 from seqeval.metrics.sequence_labeling import get_entities
 
-from spacy_nsr.pipeline.tags import legal_masks, read_spans, repair, tag_names
+from spacy_nsr.pipeline.tags import TagScheme
 
 LABELS = ["A", "B"]
-NAMES = tag_names(LABELS)
+SCHEME = TagScheme(LABELS)
+NAMES, read_spans, repair = SCHEME.names, SCHEME.read_spans, SCHEME.repair
 STARTS = np.array([True, False, False, False])
 SEQUENCES = [np.array(tags) for tags in product(range(len(NAMES)), repeat=4)]
 
@@ -18,7 +19,7 @@ def test_any_sequence_is_read_as_seqeval_reads_it():
 
 
 def test_the_mask_allows_exactly_the_sequences_that_need_no_repair():
-    first, last, transition = legal_masks(len(NAMES))
+    first, last, transition = SCHEME.masks(is_typed=False)
     for tags in SEQUENCES:
         score = first[tags[0]] + transition[tags[:-1], tags[1:]].sum() + last[tags[-1]]
         assert (score == 0) == np.array_equal(repair(tags, STARTS), tags)
