@@ -5,10 +5,14 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from spacy.language import Language
+from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 
 # The values of `Token.ent_iob`.
 UNKNOWN, INSIDE, OUTSIDE, BEGIN = range(4)
+# Keyed as a span extension is, so that DocBin, Doc.from_docs and Span.as_doc carry it.
+_LOST = "._.", "nsr_lost"
 
 
 class TokenSpan(NamedTuple):
@@ -47,9 +51,20 @@ def clear_attributes(doc: Doc, names: list[int | str]) -> Doc:
     return doc.from_array(names, zeros) if len(doc) else doc
 
 
+def set_norms(doc: Doc, nlp: Language) -> Doc:
+    """Give each token the norm that `nlp(doc.text)` would, such as "not" for the n't of "can't"."""
+    clear_attributes(doc, ["NORM"])
+    if not len(doc) or not isinstance(nlp.tokenizer, Tokenizer):
+        return doc
+    own = nlp.tokenizer(doc.text).to_array(["IDX", "LENGTH", "NORM"])
+    bounds = doc.to_array(["IDX", "LENGTH"])
+    nearest = own.take(own[:, 0].searchsorted(bounds[:, 0]), axis=0, mode="clip")
+    norms: Any = nearest[:, 2] * (nearest[:, :2] == bounds).all(axis=1)
+    return doc.from_array(["NORM"], norms)
+
+
 # Beside the Docs rather than in `user_data`, which would be saved and merged with them.
 _places: WeakKeyDictionary[Doc, tuple[str, Sequence[int] | None]] = WeakKeyDictionary()
-_lost: WeakKeyDictionary[Doc, list[CharSpan]] = WeakKeyDictionary()
 
 
 def remember_place(doc: Doc, place: str, lines: Sequence[int] | None = None) -> None:
@@ -67,9 +82,20 @@ def place_of(doc: Doc, token: int = 0) -> str | None:
 
 
 def remember_lost_span(doc: Doc, span: CharSpan) -> None:
-    _lost.setdefault(doc, []).append(span)
+    key: Any = *_LOST, span.start, span.end
+    doc.user_data[key] = span.label
 
 
 def lost_spans(doc: Doc) -> list[CharSpan]:
     """The gold entities that the reader could not put on this Doc, as they split a token."""
-    return list(_lost.get(doc, ()))
+    return sorted(CharSpan(key[2], key[3], doc.user_data[key]) for key in _lost_keys(doc))
+
+
+def clear_entities(doc: Doc) -> Doc:
+    for key in _lost_keys(doc):
+        del doc.user_data[key]
+    return clear_attributes(doc, ["ENT_IOB", "ENT_TYPE", "ENT_KB_ID", "ENT_ID"])
+
+
+def _lost_keys(doc: Doc) -> list[Any]:
+    return [key for key in doc.user_data if isinstance(key, tuple) and key[:2] == _LOST]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from spacy.attrs import ENT_IOB, SENT_START
+from spacy.attrs import ENT_IOB, NORM, SENT_START
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -18,18 +18,27 @@ from spacy.vocab import Vocab
 from ..segments import Flags, cut, sentence_starts
 from ..settings import check_int, check_number
 from . import read_docs
-from .docs import INSIDE
+from .docs import INSIDE, clear_attributes, set_norms
+from .options import checked_options
+
+CORPUS_READER = "spacy_nsr.Corpus.v1"
 
 Augmenter = Callable[[Language, Example], Iterator[Example]]
 Paths = str | Path | list[str]
 
 
 def unlabelled_copy(doc: Doc, vocab: Vocab) -> Doc:
-    """A Doc with the same tokens, spaces and sentence starts, and nothing else."""
+    """A Doc with the same tokens, spaces and sentence starts and, in the same vocab, norms."""
     words = [token.text for token in doc]
     copy = Doc(vocab, words=words, spaces=[bool(token.whitespace_) for token in doc])
-    starts: Any = doc.to_array([SENT_START])
-    return copy.from_array([SENT_START], starts) if words else copy
+    names: Any = [SENT_START, NORM] if doc.vocab is vocab else [SENT_START]
+    values: Any = doc.to_array(names)
+    return copy.from_array(names, values) if words else copy
+
+
+def sets_sentences(nlp: Language, names: Iterable[str]) -> bool:
+    """Whether one of these components does. It would defer to any boundaries that it is given."""
+    return any("token.is_sent_start" in nlp.get_pipe_meta(name).assigns for name in names)
 
 
 def make_examples(
@@ -50,7 +59,7 @@ def make_examples(
             ranges = cut(np.ones(len(gold), dtype=np.int64), max_length, *_cut_places(gold))
             pairs = ((piece, piece) for piece in _pieces(gold, ranges))
         for source, gold in pairs:
-            example = Example(unlabelled_copy(source, nlp.vocab), gold)
+            example = Example(set_norms(unlabelled_copy(source, nlp.vocab), nlp), gold)
             yield from augmenter(nlp, example) if augmenter else [example]
 
 
@@ -73,22 +82,34 @@ class Corpus:
     path: Paths | None
     max_length: int
     augmenter: Augmenter | None
+    read_options: dict[str, Any]
 
     def __call__(self, nlp: Language) -> Iterator[Example]:
         if not self.path:
             raise ValueError("A corpus has no path. Give --paths.train FILE and --paths.dev FILE.")
         paths = self.path if isinstance(self.path, list) else [self.path]
-        docs = (doc for path in paths for doc in read_docs(path, nlp))
-        return make_examples(nlp, docs, max_length=self.max_length, augmenter=self.augmenter)
+        docs = (doc for path in paths for doc in read_docs(path, nlp, **self.read_options))
+        examples = make_examples(nlp, docs, max_length=self.max_length, augmenter=self.augmenter)
+        return (
+            map(_without_sentences, examples) if sets_sentences(nlp, nlp.pipe_names) else examples
+        )
 
 
-@registry.readers("spacy_nsr.Corpus.v1")
+def _without_sentences(example: Example) -> Example:
+    clear_attributes(example.predicted, [SENT_START])
+    return example
+
+
+@registry.readers(CORPUS_READER)
 def make_corpus(
-    path: Paths | None, max_length: int = 0, augmenter: Augmenter | None = None
+    path: Paths | None,
+    max_length: int = 0,
+    augmenter: Augmenter | None = None,
+    read_options: dict[str, Any] | None = None,
 ) -> Callable[[Language], Iterable[Example]]:
-    """Read `.spacy`, column or JSON Lines files: one, a folder of them or a list."""
+    """Read a file, a folder or a list of them. `read_options` are the reader's flags."""
     check_int("max_length", max_length, minimum=0)
-    return Corpus(path, max_length, augmenter)
+    return Corpus(path, max_length, augmenter, checked_options(read_options))
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """The overrides for the readers' guesses: keywords in Python, flags on the command line."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-FORMATS = ("columns", "jsonl", "spacy", "text", "lines")
+FORMATS = ("columns", "jsonl", "spacy", "brat", "pubtator", "table", "text", "lines")
 SCHEMES = ("iob1", "iob2", "ioe", "bioes", "bilou", "bmes", "bare")
 SEPARATORS = {"tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -20,7 +21,9 @@ class ReadOptions:
     """
 
     input_format: str | None = _option(
-        str, "columns, jsonl or spacy; for raw text, text or lines (a document a line).", "NAME"
+        str,
+        "columns, jsonl, spacy, brat or pubtator; for raw text, text, lines or table.",
+        "NAME",
     )
     encoding: str | None = _option(str, "The text encoding, such as cp1250.", "NAME")
     separator: str | None = _option(
@@ -49,10 +52,27 @@ class ReadOptions:
     split_every: int | None = _option(
         int, "Cut a column file's documents after every N sentences.", "N"
     )
-    text_key: str | None = _option(str, "The JSON field that holds the text.", "KEY")
-    spans_key: str | None = _option(str, "The JSON field that holds the entities.", "KEY")
+    text_key: str | None = _option(str, "The JSON field or table column of the text.", "KEY")
+    spans_key: str | None = _option(
+        str, "The JSON field, or the span group, that holds the entities.", "KEY"
+    )
+    tag_names: str | Sequence[str] | None = _option(
+        str, "The tags that class numbers stand for, from 0, with commas between.", "TAGS"
+    )
+    overlaps: str | None = _option(
+        str, "Of spans that overlap, keep the longest, or refuse (the default).", "longest|refuse"
+    )
+    offsets: str | None = _option(
+        str, "What offsets count: chars (the default), or utf16 as in doccano.", "chars|utf16"
+    )
+
+    @property
+    def class_names(self) -> list[str]:
+        return [name.strip() for name in str(self.tag_names).split(",")] if self.tag_names else []
 
     def __post_init__(self) -> None:
+        if isinstance(self.tag_names, list | tuple):
+            object.__setattr__(self, "tag_names", ",".join(map(str, self.tag_names)))
         for option in fields(self):
             value, wanted = getattr(self, option.name), option.metadata["type"]
             if option.name.endswith("_column"):
@@ -63,6 +83,12 @@ class ReadOptions:
                 self._refuse(option.name, kinds[wanted])
         if self.input_format not in (None, *FORMATS):
             self._refuse("input_format", f"one of {', '.join(FORMATS)}")
+        if self.overlaps not in (None, "longest", "refuse"):
+            self._refuse("overlaps", "longest or refuse")
+        if self.offsets not in (None, "chars", "utf16"):
+            self._refuse("offsets", "chars or utf16")
+        if "" in self.class_names:
+            self._refuse("tag_names", "tags with commas between, such as O,B-PER,I-PER")
         if self.scheme is not None:
             aliases = {"bio": "iob2", "iob": "iob2", "iobes": "bioes", "biluo": "bilou"}
             scheme = aliases.get(self.scheme.lower(), self.scheme.lower())
@@ -87,3 +113,12 @@ class ReadOptions:
     def _refuse(self, name: str, allowed: str) -> None:
         flag = name.replace("_", "-")
         raise ValueError(f"--{flag} cannot be {getattr(self, name)!r}: it must be {allowed}.")
+
+
+def checked_options(options: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Keywords for `ReadOptions`, from a config or a caller."""
+    known = [option.name for option in fields(ReadOptions)]
+    if unknown := [name for name in options or {} if name not in known]:
+        raise ValueError(f"There is no read option {unknown[0]!r}. There are: {', '.join(known)}.")
+    ReadOptions(**options or {})
+    return dict(options or {})

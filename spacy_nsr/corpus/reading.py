@@ -1,11 +1,8 @@
-"""Gold Docs from any supported file or folder."""
+"""Any supported file or folder as entries, and as gold Docs."""
 
-import logging
-import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,22 +11,24 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from .columns import ColumnFile
-from .docs import BEGIN, OUTSIDE, UNKNOWN
-from .errors import CorpusError, count, notice
-from .formats import detect_format, find_files, read_docbin
-from .jsonl import JsonFile
+from .alignment import Aligner
+from .containers.workbook import is_workbook, read_sheets
+from .entry import Entry
+from .errors import CorpusError, Notices, notice, refuse
+from .files import find_files
+from .formats import UNLABELLED, choose_form
+from .formats.brat import without_companions
+from .input import Input
 from .options import ReadOptions
-from .source import Source
-
-logger = logging.getLogger(__name__)
+from .source import Source, display_name
+from .summary import Totals, log_readings
 
 
 def read_docs(path: str | Path, nlp: Language, **options: Any) -> Iterator[Doc]:
-    """Read gold Docs from a column file, JSON Lines, a `.spacy` file or a folder of them.
+    """Read gold Docs from a file in any supported form, or from a folder of them.
 
-    The Docs belong to `nlp.vocab`, and `nlp.tokenizer` splits the texts of JSON Lines. `options`
-    are the fields of `ReadOptions`. What was inferred is logged at the level INFO.
+    The Docs belong to `nlp.vocab`, and `nlp.tokenizer` splits texts that come without tokens.
+    `options` are the fields of `ReadOptions`. What was inferred is logged at the level INFO.
     """
     return _read(Path(path), nlp, ReadOptions(**options))
 
@@ -51,96 +50,68 @@ def read_conll(path: str | Path, vocab: Vocab | None = None, **options: Any) -> 
     return _read(Path(path), MultiLanguage().vocab if vocab is None else vocab, settings)
 
 
+def read_entries(
+    name: str,
+    paths: Sequence[Path],
+    vocab: Vocab,
+    options: ReadOptions,
+    notices: Notices,
+    *,
+    gold: bool,
+    on_error: Callable[[CorpusError], None] = refuse,
+) -> Iterator[Entry]:
+    """The documents of the files, in order. `on_error` gets each bad record or unreadable file."""
+    readings, alone = Counter[str](), len(paths) == 1
+    for path in paths if alone else without_companions(list(paths), gold):
+        try:
+            with Source(path, options.encoding) as source:
+                for part, settings in _parts(source, options):
+                    file = Input(part, settings, vocab, gold, alone, notices, on_error)
+                    yield from _read_file(file)
+                    readings[file.reading] += 1
+        except CorpusError as error:
+            if alone:
+                raise
+            on_error(error)
+            notice(f"{path}: the document with that fault and all after it are left out.")
+    log_readings(name, readings)
+
+
+def may_hold_labels(path: Path, vocab: Vocab, options: ReadOptions) -> bool:
+    """False for raw text and for tables of texts."""
+    if options.input_format:
+        return options.input_format not in UNLABELLED
+    with Source(path, options.encoding) as source:
+        files = (Input(*part, vocab, gold=False) for part in _parts(source, options))
+        return any(choose_form(file).input_format not in UNLABELLED for file in files)
+
+
+def _parts(source: Source, options: ReadOptions) -> list[tuple[Source, ReadOptions]]:
+    """The file itself, or the sheets of a workbook."""
+    if options.input_format not in (None, "columns", "table") or not is_workbook(source):
+        return [(source, options)]
+    return [(sheet, replace(options, separator="\t", quotes=True)) for sheet in read_sheets(source)]
+
+
+def _read_file(file: Input) -> Iterator[Entry]:
+    form, name, options = choose_form(file), file.source.name, file.options
+    if (options.split_at_blank_lines or options.split_every) and not form.can_be_cut:
+        notice(f"{name}: only column files are cut, so its documents stay as they are.")
+    is_empty = True
+    for entry in form.read(file):
+        is_empty = False
+        yield entry
+    if is_empty and file.gold and not file.alone:
+        notice(f"{name}: the file holds no documents.")
+
+
 def _read(path: Path, nlp: Language | Vocab, options: ReadOptions) -> Iterator[Doc]:
-    vocab = nlp if isinstance(nlp, Vocab) else nlp.vocab
-    files, totals, readings = find_files(path), Totals(), Counter[str]()
-    for file in files:
-        before = totals.documents
-        with Source(file, options.encoding) as source:
-            name = source.name if files == [path] else str(path)
-            kind = options.input_format or detect_format(source)
-            check_splitting(source, kind, options)
-            if kind == "columns":
-                columns = ColumnFile(source, options)
-                yield from map(totals.add, columns.docs(vocab, alone=len(files) == 1))
-                readings[columns.describe()] += 1
-            elif kind == "jsonl" and isinstance(nlp, Language):
-                records = JsonFile(source, options)
-                yield from map(totals.add, records.docs(nlp))
-                readings[records.describe()] += 1
-            elif kind == "spacy":
-                yield from map(totals.add, read_docbin(source, vocab))
-                readings["spaCy's binary format"] += 1
-            else:
-                raise CorpusError(
-                    f"{source.name}: --input-format {kind} is raw text, which has no entities "
-                    "to read. Give columns, jsonl or spacy."
-                )
-            if totals.documents == before and len(files) > 1:
-                notice(f"{source.name}: the file holds no documents.")
+    name, notices, totals = display_name(path), Notices(), Totals()
+    aligner = Aligner(nlp, options, notices)
+    for entry in read_entries(name, find_files(path), aligner.vocab, options, notices, gold=True):
+        yield totals.add(aligner.make_doc(entry))
+    aligner.finish()
+    notices.give()
     if not totals.documents:
         raise CorpusError(f"{name}:1: found no documents. Check that this is the right file.")
-    log_readings(name, readings)
     totals.report(name)
-
-
-def check_splitting(source: Source, kind: str, options: ReadOptions) -> None:
-    """Say so where a request to cut documents has no effect."""
-    if kind != "columns" and (options.split_at_blank_lines or options.split_every):
-        notice(f"{source.name}: only column files are cut, so its documents stay as they are.")
-
-
-def log_readings(name: str, readings: Counter[str]) -> None:
-    """Log how the input was read: one line for each form that its files have."""
-    for reading, files in readings.items():
-        which = f" ({count(files, 'file')})" if readings.total() > 1 else ""
-        logger.info("%s%s: %s", name, which, reading)
-
-
-@dataclass
-class Totals:
-    """Counts over the Docs that have been read."""
-
-    documents: int = 0
-    sentences: int = 0
-    tokens: int = 0
-    unknown: int = 0
-    outside: int = 0
-    labels: Counter[str] = field(default_factory=Counter)
-
-    def add(self, doc: Doc) -> Doc:
-        self.documents += 1
-        self.tokens += len(doc)
-        if len(doc):
-            iob, label, start = doc.to_array(["ENT_IOB", "ENT_TYPE", "SENT_START"]).T
-            self.sentences += int((start == 1).sum()) if doc.has_annotation("SENT_START") else 0
-            self.unknown += int((iob == UNKNOWN).sum())
-            self.outside += int((iob == OUTSIDE).sum())
-            self.labels.update(doc.vocab.strings[key] for key in label[iob == BEGIN] if key)
-        return doc
-
-    def report(self, name: str) -> None:
-        parts = [count(self.documents, "document")]
-        if self.sentences >= self.documents:
-            parts.append(count(self.sentences, "sentence"))
-        parts += [count(self.tokens, "token"), count(self.labels.total(), "entity")]
-        if self.labels:
-            shown = [f"{label} {n:,}" for label, n in sorted(self.labels.most_common(30))]
-            parts[-1] += f" ({', '.join(shown)}{', ...' * (len(self.labels) > 30)})"
-        if self.unknown:
-            parts.append(f"{count(self.unknown, 'token')} with an unknown tag")
-        logger.info("%s: %s", name, ", ".join(parts))
-
-        if self.unknown and self.labels and not self.outside:
-            notice(
-                f"{name}: no token is tagged O, so a model cannot learn what is not an entity. "
-                "The tags - and _ mean unknown; write O outside entities."
-            )
-        spellings: dict[str, str] = {}
-        for label in self.labels:
-            letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", label).casefold())
-            if (other := spellings.setdefault(letters or label, label)) != label:
-                notice(
-                    f"{name}: the labels {other!r} and {label!r} differ only in case, accents or "
-                    "punctuation, and are kept apart. Spell them alike if they are one."
-                )

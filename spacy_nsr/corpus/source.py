@@ -1,4 +1,4 @@
-"""Step one of reading: the bytes of a file, a pipe or a gzip stream as numbered lines."""
+"""The bytes of a file, a pipe or a gzip stream, and their text as numbered lines."""
 
 import codecs
 import gzip
@@ -9,20 +9,21 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
+
+import chardet
 
 from .errors import CorpusError, notice
 
 MAX_LINE = 20_000_000  # characters; a line of JSON or of raw text may be a whole document
-_HEAD = 4096
-_BOMS = {
-    codecs.BOM_UTF32_LE: "UTF-32",
-    codecs.BOM_UTF32_BE: "UTF-32",
-    codecs.BOM_UTF16_LE: "UTF-16",
-    codecs.BOM_UTF16_BE: "UTF-16",
-    codecs.BOM_UTF8: "UTF-8",
-}
+MAX_WHOLE = 500_000_000  # bytes of a file that cannot be streamed
+_HEAD, _BLOCK = 4096, 65_536
+_WESTERN = "Windows-1252"
+_ENCODINGS = ["utf-8", "utf-8-sig", _WESTERN]
+_ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 _SIGNATURES = {
     b"PK\x03\x04": "a ZIP archive or an Office file",
     b"\xd0\xcf\x11\xe0": "an Office file",
@@ -32,9 +33,12 @@ _SIGNATURES = {
 }
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
-# Windows-1252 can be valid UTF-8 by chance (a sharp s before a closing quote), but does not
-# come out as a Latin letter, a typographic mark, or two characters in a row.
-_TELLTALE_UTF8 = re.compile("[\u00a0-\u017f\u2010-\u2027]|[^\x00-\x7f]{2}")
+# A Latin letter, a typographic mark or two wider characters, in UTF-8.
+_UTF8 = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2\x80[\x90-\xa7]|([\xc2-\xf4][\x80-\xbf]{1,3}){2}")
+
+
+def display_name(path: Path) -> str:
+    return "<stdin>" if str(path) == "-" else str(path)
 
 
 class Source:
@@ -42,12 +46,10 @@ class Source:
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
-        self.name = "<stdin>" if str(path) == "-" else str(path)
-        self.encoding = encoding or "UTF-8"
-        self._may_guess = encoding is None
-        self._fell_back = False
+        self.name = display_name(path)
+        self._codec, self._is_detected, self._has_warned = encoding, encoding is None, False
         self._resources = ExitStack()
-        self._pipe: IO[bytes] | None = None
+        self._pipe: Any = None
         if str(path) == "-":
             self._pipe = sys.stdin.buffer
         elif not path.is_file():
@@ -61,135 +63,173 @@ class Source:
     def __exit__(self, *_: object) -> None:
         self._resources.close()
 
+    @property
+    def encoding(self) -> str:
+        """The name of the encoding of what has been read so far."""
+        codec = self._codec or "UTF-8"
+        return codec.upper().removesuffix("-SIG") if codec.startswith(("utf", "UTF")) else codec
+
     @contextmanager
     def open(self, last_pass: bool = False) -> Iterator[IO[bytes]]:
         """The bytes from the start, unzipped. On its last pass a pipe is no longer copied."""
-        with self._open_raw() as raw:
-            zipped = raw.read(2) == b"\x1f\x8b"
+        is_zipped = self._is_zipped
         with self._open_raw(last_pass) as raw:
             try:
-                yield gzip.GzipFile(fileobj=raw) if zipped else raw  # type: ignore[misc]
+                yield gzip.GzipFile(fileobj=raw) if is_zipped else raw  # type: ignore[misc]
             except (gzip.BadGzipFile, EOFError, zlib.error) as error:
                 raise CorpusError(
                     f"{self.name}: the gzip data is damaged or cut short ({error}). "
                     "Copy or compress the file again."
                 ) from error
 
+    def open_seekable(self) -> IO[bytes]:
+        """For formats with their index at the end. A pipe or a gzip file is read whole."""
+        if self._pipe is None and not self._is_zipped:
+            return self.path.open("rb")
+        return io.BytesIO(self.data())
+
+    @cached_property
     def head(self) -> bytes:
         """The first few thousand bytes."""
         with self.open() as file:
             return file.read(_HEAD)
 
+    @cached_property
     def start(self) -> str:
-        """The first few thousand characters, roughly decoded."""
-        encoding = self._first_encoding()
-        return self.head().decode(encoding, "replace").lstrip("\ufeff")
+        """The first few thousand characters, unchecked."""
+        with self.open() as file:
+            return next(self._decode(file), "").lstrip("\ufeff")
+
+    def data(self) -> bytes:
+        """All the bytes."""
+        self.check_size(self.path.stat().st_size if self._pipe is None else 0)
+        whole = io.BytesIO()
+        with self.open() as file:
+            while block := file.read(_BLOCK):
+                whole.write(block)
+                self.check_size(whole.tell())
+        return whole.getvalue()
+
+    def text(self) -> str:
+        """All the text, with its line ends as they are."""
+        return "".join(line for _, line in self._lines(io.BytesIO(self.data()), MAX_WHOLE))
 
     def lines(self, limit: int = MAX_LINE, last_pass: bool = False) -> Iterator[tuple[int, str]]:
         """Each line with its number and its line end. Only CR and LF end a line."""
-        encoding = self._first_encoding()
-        may_fall_back = self._may_guess and encoding == "UTF-8"
-        utf8_line = other_line = 0  # the first line that shows each of the two encodings
-        for number, line in self._decode(encoding, limit, last_pass):
-            if "\0" in line:
-                raise self._binary(number, "binary data")
-            if number == 1 and line[0] == "\ufeff":
-                line, may_fall_back = line[1:], False
-            if line.isascii():
-                pass
-            elif _UNDECODED.search(line):
-                if not may_fall_back:
-                    raise self._undecodable(number, encoding)
-                other_line = other_line or number
-                if not utf8_line:
-                    line = self._as_windows_1252(number, line)
-            elif other_line and not _TELLTALE_UTF8.search(line):
-                line = self._as_windows_1252(number, line)
-            else:
-                utf8_line = utf8_line or number
-            if utf8_line and other_line:
-                raise CorpusError(
-                    f"{self.name}:{number}: the file mixes encodings: line {utf8_line} is UTF-8 "
-                    f"and line {other_line} is not. Save all of it as UTF-8, or give --encoding."
-                )
-            yield number, line
+        with self.open(last_pass) as file:
+            previous = 0
+            for number, line in self._lines(file, limit):
+                if number > previous:
+                    yield number, line
+                previous = number
+
+    def check_size(self, size: int, limit: int | None = None) -> None:
+        if size > (limit := limit or MAX_WHOLE):
+            raise CorpusError(
+                f"{self.name}: this form is read whole, and the file holds more than "
+                f"{limit / 1e6:,.0f} MB. Split it into a folder of smaller files."
+            )
+
+    @cached_property
+    def _is_zipped(self) -> bool:
+        with self._open_raw() as raw:
+            return raw.read(2) == b"\x1f\x8b"
 
     def _open_raw(self, last_pass: bool = False) -> IO[bytes]:
         if self._pipe is None:
             return self.path.open("rb")
-        return io.BufferedReader(_Replay(self._pipe, self._copy, keep=not last_pass))
+        return io.BufferedReader(_Blocks(self._replay(keep=not last_pass)))
 
-    def _first_encoding(self) -> str:
-        head = self.head()
-        for signature, kind in _SIGNATURES.items():
-            if head.startswith(signature):
-                raise self._binary(1, kind)
-        encoding = _unicode_encoding(head) if self._may_guess else self.encoding
-        if not self._fell_back:
-            self.encoding = encoding
-        try:
-            start = head.decode(encoding, "replace")
-        except UnicodeError:
-            raise self._undecodable(1, encoding) from None
-        if len(_CONTROL.findall(start)) > 2 + len(start) // 50:
-            raise self._binary(1, "binary data")
-        return encoding
+    def _replay(self, keep: bool) -> Iterator[bytes]:
+        """A pipe from its start: first the copy of what was read before, then the rest."""
+        position = 0
+        while True:
+            self._copy.seek(position)
+            if not (block := self._copy.read(_BLOCK)):
+                if not (block := self._pipe.read1(_BLOCK)):
+                    return
+                self._copy.write(block if keep else b"")
+            position += len(block)
+            yield block
 
-    def _decode(self, encoding: str, limit: int, last_pass: bool) -> Iterator[tuple[int, str]]:
-        with self.open(last_pass) as file:
-            text = io.TextIOWrapper(file, encoding, errors="spacy_nsr.mark", newline="")
-            number, previous = 0, ""
+    def _decode(self, file: Any) -> Iterator[str]:
+        """The text in blocks. The first that is not ASCII settles the encoding."""
+        blocks = chain([file.read(_HEAD)], iter(partial(file.read1, _BLOCK), b""))
+        decoder = None
+        for i, block in enumerate(blocks):
+            if not self._codec and (not block.isascii() or (i == 0 and b"\0" in block)):
+                block += file.read(_HEAD)
+                found = chardet.detect(block, include_encodings=_ENCODINGS)
+                self._codec = found["encoding"] or "utf-8"  # Binary data fails further on.
+            if self._codec and not decoder:
+                decoder = codecs.getincrementaldecoder(self._codec)("spacy_nsr.mark")
             try:
-                while line := text.readline(limit + 2):
-                    # CR CR LF, which Windows makes of CR LF, is one line end and no blank line.
-                    if line != "\r\n" or not previous.endswith("\r"):
-                        number += 1
-                        if len(line) > limit and len(line.rstrip("\r\n")) > limit:
-                            raise CorpusError(
-                                f"{self.name}:{number}: the line is longer than {limit:,} "
-                                "characters. Check that this is the right file and format."
-                            )
-                        yield number, line
-                    previous = line
-            except UnicodeError:
-                raise self._undecodable(number + 1, encoding) from None
-            finally:
-                text.close()
+                yield decoder.decode(block) if decoder else block.decode("ascii")
+            except UnicodeError:  # UTF-16 or UTF-32 by name, without a byte order mark
+                raise self._undecodable(1) from None
+        yield decoder.decode(b"", final=True) if decoder else ""
 
-    def _as_windows_1252(self, number: int, line: str) -> str:
-        try:
-            line = line.encode("utf-8", "surrogateescape").decode("cp1252")
-        except UnicodeDecodeError:
-            raise self._undecodable(number, "UTF-8 or Windows-1252") from None
-        if not self._fell_back:
-            self.encoding, self._fell_back = "Windows-1252", True
+    def _lines(self, file: IO[bytes], limit: int) -> Iterator[tuple[int, str]]:
+        self._refuse_binary()
+        blocks = (block.encode("utf-8", "surrogatepass") for block in self._decode(file))
+        text = io.TextIOWrapper(io.BufferedReader(_Blocks(blocks)), "utf-8", "surrogatepass", "")
+        number, line = 0, ""
+        first_lines: dict[bool, int] = {}
+        while True:
+            previous, line = line, text.readline(limit + 2)
+            if not line:
+                return
+            # CR CR LF, which Windows makes of CR LF, is one line end and no blank line.
+            number += line != "\r\n" or not previous.endswith("\r")
+            if len(line) > limit and len(line.rstrip("\r\n")) > limit:
+                raise CorpusError(
+                    f"{self.name}:{number}: the line is longer than {limit:,} characters. "
+                    "Check that this is the right file and format."
+                )
+            if "\0" in line:
+                raise self._binary(number, "binary data")
+            if not line.isascii():
+                if _UNDECODED.search(line):
+                    raise self._undecodable(number)
+                if self._is_detected and self._codec == _WESTERN:
+                    self._doubt_western(number, line, first_lines)
+            yield number, line if previous else line.removeprefix("\ufeff")
+
+    def _doubt_western(self, number: int, line: str, first_lines: dict[bool, int]) -> None:
+        """Nearly any bytes pass for Windows-1252, even those of two files that were joined."""
+        data = line.encode(_WESTERN)
+        is_utf8 = bool(_UTF8.search(data)) and "\ufffd" not in data.decode("utf-8", "replace")
+        first_lines.setdefault(is_utf8, number)
+        if len(first_lines) > 1:
+            raise CorpusError(
+                f"{self.name}:{number}: the file mixes encodings: line {first_lines[True]} is "
+                f"UTF-8 and line {first_lines[False]} is not. Save all of it as UTF-8, or give "
+                "--encoding."
+            )
+        if not is_utf8 and not self._has_warned:
+            self._has_warned = True
             notice(
-                f"{self.name}:{number}: the file is not UTF-8, so it is read as Windows-1252. "
+                f"{self.name}:{number}: the file is not UTF-8, so it is read as {_WESTERN}. "
                 "If its letters come out wrong, give --encoding."
             )
-        return line
 
-    def _undecodable(self, number: int, encoding: str) -> CorpusError:
+    def _refuse_binary(self) -> None:
+        for signature, kind in _SIGNATURES.items():
+            if self.head.startswith(signature):
+                raise self._binary(1, kind)
+        if len(_CONTROL.findall(self.start)) > 2 + len(self.start) // 50:
+            raise self._binary(1, "binary data")
+
+    def _undecodable(self, number: int) -> CorpusError:
         return CorpusError(
-            f"{self.name}:{number}: the line is not valid {encoding}. "
-            "Name the file's encoding with --encoding, or save it as UTF-8."
+            f"{self.name}:{number}: the line is not valid {self.encoding}. "
+            "Name the file's encoding with --encoding, or save all of it as UTF-8."
         )
 
     def _binary(self, number: int, kind: str) -> CorpusError:
         return CorpusError(
             f"{self.name}:{number}: this is {kind}, not text. Unpack it or export it as text."
         )
-
-
-def _unicode_encoding(head: bytes) -> str:
-    for bom, encoding in _BOMS.items():
-        if head.startswith(bom):
-            return encoding
-    # With no byte order mark, UTF-16 shows in the zero byte of each ASCII character.
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > max(len(head) // 8, 10 * min(even, odd), 1):
-        return "UTF-16-BE" if even > odd else "UTF-16-LE"
-    return "UTF-8"
 
 
 def _mark_undecoded(error: UnicodeError) -> tuple[str, int]:
@@ -203,23 +243,17 @@ def _mark_undecoded(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("spacy_nsr.mark", _mark_undecoded)
 
 
-class _Replay(io.RawIOBase):
-    """Reads a pipe from its start: first the copy of what was read before, then the rest."""
+class _Blocks(io.RawIOBase):
+    """Blocks of bytes as a stream."""
 
-    def __init__(self, pipe: IO[bytes], copy: IO[bytes], keep: bool) -> None:
-        self._read_pipe = getattr(pipe, "read1", pipe.read)
-        self._copy, self._keep, self._position = copy, keep, 0
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._rest = filter(None, blocks), b""
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._copy.seek(self._position)
-        data = self._copy.read(len(buffer))
-        if not data:
-            data = self._read_pipe(len(buffer))
-            if self._keep:
-                self._copy.write(data)
-        self._position += len(data)
+        block = self._rest or next(self._blocks, b"")
+        data, self._rest = block[: len(buffer)], block[len(buffer) :]
         buffer[: len(data)] = data
         return len(data)

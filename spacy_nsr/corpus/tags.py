@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .docs import TokenSpan
-from .errors import quote
+from .errors import RowError, count, quote
+from .options import ReadOptions
 
 OUTSIDE_CELLS = frozenset("Oo")
 UNKNOWN_CELLS = frozenset("-_")
+FILLERS = frozenset(["", "-", "_", "-X-", "--", "*"])
 PREFIXED = re.compile(r"([BIESLUMbieslum])[-_\u2010\u2011\u2013]\s*(\S.*)", re.DOTALL)
 SUFFIXED = re.compile(r"(.+)[-_]([BIES])")
 UNTYPED = re.compile(r"([BIESLUMbieslum])[-_]?")
 _SECOND_TAG = re.compile(r"[,;|+\s]\s*[BIESLUM][-_][^\W\d]|[,;|]\s*O$")
+_CLASS_NUMBER = re.compile(r"(-?[0-9]{1,9})(\.0)?")
 _PREFIXES = {
     "iob1": "BI",
     "iob2": "BI",
@@ -35,13 +38,24 @@ class Tag(NamedTuple):
 OUTSIDE, UNKNOWN = Tag("O"), Tag("?")
 
 
-class RowError(ValueError):
-    """A fault in one row. Whoever knows the file and the line adds them."""
+def is_class_number(cell: str) -> bool:
+    return _CLASS_NUMBER.fullmatch(cell) is not None
 
 
 def looks_like_tag(cell: str) -> bool:
     """Whether a cell is `O` or has a prefix and a type."""
     return cell in OUTSIDE_CELLS or PREFIXED.fullmatch(cell) is not None
+
+
+def _tag_style(cells: Iterable[str]) -> str:
+    """Whether these tags are `prefixed`, `suffixed` or `bare`."""
+    tags = {cell.strip() for cell in cells} - OUTSIDE_CELLS - FILLERS - {"0"}
+    marked = {tag for tag in tags if PREFIXED.fullmatch(tag) or UNTYPED.fullmatch(tag)}
+    if marked == tags or any(tag[0] in "BIbi" for tag in marked):
+        return "prefixed"
+    if all(map(SUFFIXED.fullmatch, tags)) and any(tag[-1] in "BI" for tag in tags):
+        return "suffixed"
+    return "prefixed" if 2 * len(marked) > len(tags) else "bare"
 
 
 @dataclass
@@ -50,6 +64,7 @@ class TagReader:
 
     `style` is `prefixed` (B-PER), `suffixed` (PER-B) or `bare` (PER). With `key`, the tag is one
     of the `key=value` pairs of a CoNLL-U MISC cell, and a cell without it stands for `absent`.
+    With `names`, a cell may be the number of one of them.
     """
 
     style: str = "prefixed"
@@ -57,8 +72,23 @@ class TagReader:
     entity_type: str | None = None
     key: str | None = None
     absent: Tag = UNKNOWN
+    names: Sequence[str] = ()
     prefixes: set[str] = field(default_factory=set)
     _known: dict[str, Tag] = field(default_factory=dict)
+
+    @classmethod
+    def for_cells(
+        cls, cells: Iterable[str], options: ReadOptions, names: Sequence[str] = ()
+    ) -> "TagReader":
+        """A reader in the style of these cells, or of the names of their class numbers."""
+        names = options.class_names or names
+        tags = [cell for cell in cells if not (names and is_class_number(cell))]
+        style = _tag_style(tags or names)
+        if options.scheme == "bare":
+            style = "bare"
+        elif options.scheme and style == "bare":
+            style = "prefixed"
+        return cls(style, options.scheme, options.entity_type, names=names)
 
     def read(self, cell: str) -> Tag:
         if self.key is not None:
@@ -71,6 +101,14 @@ class TagReader:
         return self._known[cell]
 
     def _parse(self, cell: str) -> Tag:
+        if self.names and is_class_number(cell):
+            number = int(float(cell))
+            if number >= len(self.names):
+                raise RowError(
+                    f"the tag is number {number}, but there are {count(len(self.names), 'name')}. "
+                    "List all the tags in --tag-names, from number 0."
+                )
+            cell = self.names[number] if number >= 0 else "-"  # -1 and -100 stand for no label.
         if cell in OUTSIDE_CELLS:
             return OUTSIDE
         if cell in UNKNOWN_CELLS:
@@ -124,14 +162,14 @@ def key_values(cell: str) -> Iterable[tuple[str, str]]:
 
 @dataclass
 class Tally:
-    """How often something occurred, and the first line where it did."""
+    """How often something occurred, and the line or place where it first did."""
 
     total: int = 0
-    first_line: int = 0
+    first: int | str = 0
 
-    def add(self, line: int) -> None:
+    def add(self, place: int | str) -> None:
         self.total += 1
-        self.first_line = self.first_line or line
+        self.first = self.first or place
 
 
 @dataclass
@@ -142,19 +180,21 @@ class EntityFinder:
     unopened: Tally = field(default_factory=Tally)  # those that start with I or E
     unclosed: Tally = field(default_factory=Tally)  # those that end with B or I
 
-    def find(self, tags: Sequence[Tag], lines: Sequence[int], offset: int) -> list[TokenSpan]:
+    def find(
+        self, tags: Sequence[Tag], places: Sequence[int | str], offset: int
+    ) -> list[TokenSpan]:
         """The entities of one sentence, whose first token has the index `offset`."""
         spans = []
         start, label = 0, ""
         for i, tag in enumerate([*tags, OUTSIDE]):
             if label and (tag.label != label or tag.role in "BS"):
                 spans.append(TokenSpan(offset + start, offset + i, label))
-                self.unclosed.add(lines[i - 1])
+                self.unclosed.add(places[i - 1])
                 label = ""
             if tag.label and not label:
                 start, label = i, tag.label
                 if tag.role in "IE":
-                    self.unopened.add(lines[i])
+                    self.unopened.add(places[i])
             if tag.role in "ES":
                 spans.append(TokenSpan(offset + start, offset + i + 1, label))
                 label = ""

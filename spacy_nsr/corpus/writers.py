@@ -11,7 +11,10 @@ from typing import IO, Any
 
 from spacy.tokens import Doc, DocBin
 
+from ..segments import sentence_starts
 from .atomic import atomic_write
+from .columns.rows import LITERAL, passes_for_a_mark
+from .errors import notice
 
 OUTPUT_FORMATS = ("jsonl", "spacy", "columns")
 # Lone surrogates cannot be UTF-8, and many programs take the others for line ends.
@@ -34,7 +37,12 @@ def to_json_line(
         for entity, confidence in zip(doc.ents, confidences, strict=True)
     ]
     record = {**fields, text_key: doc.text, "spans": spans}
-    line = json.dumps(record, ensure_ascii=False, default=_to_plain)
+    try:
+        line = json.dumps(record, ensure_ascii=False, default=_to_plain, allow_nan=False)
+    except ValueError:
+        notice("JSON has no NaN or infinity, so such numbers in the kept fields become null.")
+        finite = json.loads(json.dumps(record, default=_to_plain), parse_constant=lambda _: None)
+        line = json.dumps(finite, ensure_ascii=False)
     return (_TO_ESCAPE.sub(lambda match: f"\\u{ord(match[0]):04x}", line) + "\n").encode()
 
 
@@ -50,11 +58,13 @@ def to_columns(doc: Doc) -> bytes:
         for i in words:
             tags[i] = f"{'B' if i == words[0] else 'I'}-{entity.label_}"
     lines, is_start = ["-DOCSTART-\tO"], True
-    for token, tag in zip(doc, tags, strict=True):
-        is_start = is_start or bool(token.is_sent_start)
+    # Guessed if need be: a document with no blank line would be read back as one sentence.
+    for token, tag, starts in zip(doc, tags, sentence_starts(doc).tolist(), strict=True):
+        is_start = is_start or starts
         if word := _BREAKS.sub(" ", token.text).strip():
             if is_start and not tag.startswith("I"):  # A blank line would cut the entity in two.
                 lines.append("")
+            lines += [LITERAL] * passes_for_a_mark(word)
             lines.append(f"{word}\t{tag}")
             is_start = False
     return "\n".join([*lines, "", ""]).encode()

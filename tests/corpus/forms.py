@@ -2,13 +2,22 @@
 
 import csv
 import io
+import os
 import warnings
 from dataclasses import dataclass
 
+from hypothesis import HealthCheck, settings
 from spacy.vocab import Vocab
 
 from spacy_nsr import read_conll
 
+SEEDED = settings(
+    max_examples=int(os.environ.get("SPACY_NSR_EXAMPLES", 200)),
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 PREFIXES = {"iob2": "BIIB", "bioes": "BIES", "bilou": "BILU", "bmes": "BMES", "ioe": "IIEE"}
 
 

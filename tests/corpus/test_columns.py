@@ -50,6 +50,15 @@ READINGS = {
     ),
     "misc with O": ("1\tAna\tne=B-PER\n2\tis\tne=O\n3\tin\t_\n", ["[Ana:PER] is ?in"]),
     "misc with no key": ("1\tAna\tB-PER\n2\tis\tSpaceAfter=No|O\n", ["[Ana:PER] is"]),
+    "conllu, capitals in lemmas only": (
+        "1\tana\tAna\tPROPN\t_\t_\t2\tnsubj\t_\tNER=B-PER\n2\trows\trow\tVERB\t_\t_\t0\troot\t_\t_\n"
+        "3\thome\thome\tADV\t_\t_\t2\tobl\t_\t_\n",
+        ["[ana:PER] rows home"],
+    ),
+    "conllu, lemmas like tags": (
+        "1\tO\to\tDET\t_\t_\t2\tdet\t_\t_\n2\tZORVA\tZorva\tPROPN\t_\t_\t0\troot\t_\tname=B-ORG\n",
+        ["O [ZORVA:ORG]"],
+    ),
     # Cells
     "tabs as padding": ("Ana\t\tB-PER\nReis\tI-PER\nrows\t\t\tO\n", ANA),
     "tabs and spaces": ("Ana NNP\tB-PER\nReis NNP\tI-PER\nrows VBZ\tO\n", ANA),
@@ -103,6 +112,10 @@ READINGS = {
         "Ana B-PER _\nrows O _\nfar O A|EndOfSentence\nBo B-PER _\nswims O _\ntoo O _\n",
         TWO_SENTENCES,
     ),
+    "end flags inside an entity": (
+        "Dr B-PER _\n. I-PER EndOfSentence\nBo I-PER EndOfSentence\nAl B-PER EndOfSentence\nis O _\n",
+        ["[Dr . Bo:PER] | [Al:PER] | is"],
+    ),
     "stray empty row": (
         "sent,word,tag\n1,Ana,B-PER\n,,\n1,Reis,I-PER\n2,rows,O\n",
         ["[Ana Reis:PER] | rows"],
@@ -118,6 +131,8 @@ READINGS = {
         "Ana\tB-PER\nrows\tO\n-DOCSTART- (2 x)\nBo\tB-PER\nswims\tO",
         TWO_DOCUMENTS,
     ),
+    "docstart as a word": ("-DOCSTART- O\nsay O\nDOCSTART O\n", ["say DOCSTART"]),
+    "docstart with no dashes": ("Ana B-PER\nrows O\nDOCSTART O\nBo B-PER\nswims O", TWO_DOCUMENTS),
     "begin document": (
         "#begin document (a)\nAna B-PER\nrows O\n#end document\n"
         "#begin document (b)\nBo B-PER\nswims O\n#end document\n",
@@ -166,7 +181,7 @@ FAULTS = {
     "chunks only": ("Ana NNP B-NP\nrows VBZ B-VP\n", 1, "--tag-column"),
     "prose": ("Ana rows to Oslo.\nBo swims.\n", 1, "no column of entity tags"),
     "empty": ("\n-DOCSTART- O\n", 1, "no documents"),
-    "webanno": ("#FORMAT=WebAnno TSV 3.2\n\n1-1\t0-3\tAna\tPER\n", 1, "WebAnno"),
+    "webanno, no layers": ("#FORMAT=WebAnno TSV 3.2\n\n1-1\t0-3\tAna\tPER\n", 3, "no layers"),
     "binary": (b"\x7fELF\x02\x01\x01\0\0\0\0\0\x03\0", 1, "binary"),
     "late binary": (b"a O\n" * 2000 + b"\0\n", 2001, "binary"),
     "spreadsheet": (b"PK\x03\x04 and so on", 1, "Office"),
@@ -203,6 +218,8 @@ OVERRIDES = [
     ({"sentence_column": "none"}, "sent word tag\n1 Ana B-PER\n2 rows O\n", ["[Ana:PER] rows"]),
     ({"document_column": 3}, "Ana B-PER a\nrows O b\n", ["[Ana:PER]", "rows"]),
     ({"scheme": "bare"}, "x B-52\nis O\n", ["[x:B-52] is"]),
+    ({"tag_names": "O,B-PER,I-PER"}, "1 Ana 1\n2 Reis 2\n3 rows 0\n", ANA),
+    ({"tag_names": ["O", "PER"]}, "word,tag\nAna,1\nReis,1\nrows,0\n", ANA),
     ({"entity_type": "PER"}, "Ana B\nReis I\nrows O\n", ANA),
     ({"split_at_blank_lines": True}, "Ana B-PER\nrows O\n\n\nBo B-PER\nswims O\n", TWO_DOCUMENTS),
     ({"split_every": 2}, "a O\n\nb O\n\nc O\n-DOCSTART-\nd O\n\ne O", ["a | b", "c", "d | e"]),
@@ -245,6 +262,9 @@ def test_bad_options(tmp_path, options, message):
         ("a O\nb O\nc d O\n", "in.txt:3: this row has too many separators"),
         ("Mot Classe\nb O\n", "If it is a header, give --header"),
         ("a B-per\nb B-PER\n", "differ only in case"),
+        ("Ana B-PER O\nBo B-ORG B-LOC\n", "column 2 is read and not 3"),
+        ("-DOCSTART-\nAna B-PER O\nBo B-ORG B-LOC\n", "column 3 is read and not 2"),
+        ("Ask O\nDravex. B-ORG\n, O\n", "in.txt:2: punctuation is glued to 1 token"),
         ("a B-X\nb _\n", "no token is tagged O"),
     ],
 )
@@ -268,6 +288,14 @@ def test_the_reading_does_not_depend_on_where_the_evidence_lies(tmp_path):
     [doc], _ = read(tmp_path / "in.txt", f'"Bo"\tO\n{rows}""""\tO\nAna\tPER\n')
     assert marked([doc[-2:].as_doc()]) == ['" [Ana:PER]']
     assert doc[0].text == "Bo"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("padding", [4_094, 70_000])
+def test_the_first_accent_may_come_late_or_between_two_blocks(tmp_path, encoding, padding):
+    rows = "a O\n" * (padding // 4) + "a" * (padding % 4) + "Jörg B-PER\n"
+    [doc], _ = read(tmp_path / "in.txt", rows.encode(encoding))
+    assert doc[-1].text.lstrip("a") == "Jörg"
 
 
 def test_docs_have_spaces_places_and_the_given_vocab(tmp_path):

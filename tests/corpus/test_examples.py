@@ -1,9 +1,15 @@
 import pytest
 import spacy
-from spacy.tokens import DocBin
+from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
-from spacy_nsr.corpus.examples import make_corpus, make_examples, make_raw_text, make_sentences
+from spacy_nsr.corpus.examples import (
+    make_corpus,
+    make_examples,
+    make_raw_text,
+    make_sentences,
+    unlabelled_copy,
+)
 from tests.support import SAMPLE, make_doc, sample_docs
 
 
@@ -61,3 +67,26 @@ def test_sentences_become_examples_but_an_entity_stays_whole():
         ("in St Ives ", 0, 1),
         ("Go on ", 0, 0),
     ]
+
+
+def test_a_sentence_setter_is_not_given_the_answers():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("sentencizer", config={"punct_chars": ["?"]})
+    examples = list(make_corpus(SAMPLE / "dev.conll")(nlp))
+    raw = [Example(nlp.make_doc(example.text), example.reference) for example in examples]
+    assert nlp.evaluate(examples)["sents_f"] == nlp.evaluate(raw)["sents_f"] < 0.5
+
+
+def test_inputs_have_the_norms_of_raw_text():
+    nlp = spacy.blank("en")
+    words, spaces = ["Ana", "ca", "n't", "go", "New-York"], [True, False, True, True, False]
+    [example] = make_examples(nlp, [Doc(spacy.blank("xx").vocab, words=words, spaces=spaces)])
+    assert [token.norm_ for token in example.predicted] == ["ana", "can", "not", "go", "new-york"]
+    assert unlabelled_copy(example.predicted, nlp.vocab)[2].norm_ == "not"
+
+
+def test_the_reader_takes_the_flags():
+    corpus = make_corpus(SAMPLE / "dev.conll", read_options={"split_every": 1})
+    assert {len(list(eg.reference.sents)) for eg in corpus(spacy.blank("en"))} == {1}
+    with pytest.raises(ValueError, match="no read option 'overlap'"):
+        make_corpus(SAMPLE / "dev.conll", read_options={"overlap": "longest"})

@@ -2,25 +2,18 @@
 
 import gzip
 import json
-import os
 import re
 
 import spacy
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from spacy.tokens import Doc, Span
 
 from spacy_nsr.corpus import CorpusError, read_docs
+from spacy_nsr.corpus.columns.rows import LITERAL
 from spacy_nsr.corpus.writers import to_columns, to_json_line
-from tests.corpus.forms import Form, plain, read
+from tests.corpus.forms import SEEDED, Form, plain, read
 
-SEEDED = settings(
-    max_examples=int(os.environ.get("SPACY_NSR_EXAMPLES", 200)),
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=[HealthCheck.too_slow],
-)
 WORDS = ["Ana", "Brühl", "of", "1999", "3-4", "#", "#go", '"', ",", ";", "'s", "-", "_", "=", "€"]
 WORDS += ["O", "I", "o", "e-mail", "U-Bahn", "word", "tag", "None", "a=b", '"hi"', "{", "\\"]
 WIDE_WORDS = ["Łódź", "東京", "a\u2028b", "a\x85b", "1\xa0000", "🙂"]
@@ -100,7 +93,8 @@ def make_doc(document):
     return doc
 
 
-ANY_WORD = st.sampled_from(WORDS + WIDE_WORDS + SPACED_WORDS)
+MARK_WORDS = ["DOCSTART", "-DOCSTART-", "# newdoc", "# a = b", '"O"', '""""', "\ufeffa", LITERAL]
+ANY_WORD = st.sampled_from(WORDS + WIDE_WORDS + SPACED_WORDS + MARK_WORDS)
 DOCUMENTS = st.lists(
     st.lists(sentences(ANY_WORD, ["PER", "Job Title", "NP"]), min_size=1, max_size=2),
     min_size=1,
@@ -129,7 +123,7 @@ def test_the_json_that_we_write(tmp_path_factory, text, data):
     assert json.loads(line)["text"] == text
     path = tmp_path_factory.getbasetemp() / "written.jsonl"
     path.write_bytes(line)
-    [back] = read_docs(path, NLP)
+    [back] = read_docs(path, NLP, offsets="chars")
     assert back.to_json().get("ents", []) == doc.to_json().get("ents", [])
 
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection
 from itertools import takewhile
 
-from .errors import notice, quote
+from ..errors import RowError, notice, quote
+from ..options import ReadOptions
+from ..tags import UNTYPED, looks_like_tag
 from .layout import Layout, cell_at
-from .options import ReadOptions
 from .rows import Dialect, Row
-from .tags import UNTYPED, RowError, looks_like_tag
 
 MAX_PREAMBLE = 10  # rows
 _HEADINGS = {

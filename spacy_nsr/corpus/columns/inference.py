@@ -1,22 +1,28 @@
-"""Step three of reading: the layout of a column file, from its header and its contents."""
+"""The layout of a column file, from its header and its contents."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
-from .errors import CorpusError, quote
+from ..errors import CorpusError, quote
+from ..options import ReadOptions
+from ..source import Source
+from ..tags import OUTSIDE, UNKNOWN, TagReader, is_class_number, looks_like_tag
 from .layout import END_OF_SENTENCE, Layout
-from .options import ReadOptions
 from .preamble import MAX_PREAMBLE, Preamble, is_position, role_of_heading
-from .profile import MAX_VALUES, Column, Profile, tag_style
+from .profile import MAX_VALUES, Column, Profile
 from .rows import Kind, Row, infer_dialect, read_rows
-from .source import Source
-from .tags import OUTSIDE, UNKNOWN, TagReader, looks_like_tag
 
 
-def infer_layout(source: Source, options: ReadOptions, need_tags: bool) -> Layout | None:
-    """The layout of a column file, or `None` if it has no rows."""
-    return _Inference(source, options, need_tags).run()
+def infer_layout(
+    source: Source, options: ReadOptions, need_tags: bool, tags_from: Sequence[int] = (0,)
+) -> Layout | None:
+    """The layout of a column file, or `None` if it has no rows.
+
+    Tags are looked for from the first of the columns `tags_from` on, and then from the next.
+    """
+    return _Inference(source, options, need_tags).run(tags_from)
 
 
 class _Inference:
@@ -28,26 +34,30 @@ class _Inference:
         self.head, self.header = self.preamble.rows, self.preamble.header
         self.columns: list[Column] = []
 
-    def run(self) -> Layout | None:
+    def run(self, tags_from: Sequence[int]) -> Layout | None:
         if not self.head:
             return None
         self.width = self._usual_width()
         profile = self._profile()
         self.columns = profile.columns
-        layers = self._layers()
+        found = self._layers()
+        layers = next(filter(None, ([i for i in found if i >= first] for first in tags_from)), [])
         token = self._token_column(layers)
         layers = [layer for layer in layers if layer != token]
         tag = self._tag_column(token, layers, profile.has_docstart)
         layout = Layout(self.dialect, self.width, token, tag, self._tag_reader(tag))
+        layout = self._with_boundary_columns(layout, profile)
         if tag is not None:
-            layout.other_layers = [i for i in layers if i != tag and self.columns[i].typed_share]
-            layout.seen_tags = frozenset(self.columns[tag].filled)
-        layout.has_word_ids = token == 1 and self.columns[0].is_conllu_id
-        self._find_boundary_columns(layout, profile)
-        if tag is not None:
-            self.preamble.skip_foreign_rows(layout, self.columns[tag].filled)
-        layout.header, layout.first_line = self.preamble.header, self.preamble.first_line
-        return layout
+            others = [i for i in layers if i != tag and self.columns[i].holds_entities]
+            tags = self.columns[tag].filled
+            layout = replace(layout, other_layers=others, seen_tags=frozenset(tags))
+            self.preamble.skip_foreign_rows(layout, tags)
+        return replace(
+            layout,
+            has_word_ids=token == 1 and self.columns[0].is_conllu_id,
+            header=self.preamble.header,
+            first_line=self.preamble.first_line,
+        )
 
     def _rows(self) -> Iterator[Row]:
         return read_rows(self.source, self.dialect, self.options)
@@ -163,20 +173,25 @@ class _Inference:
         headed = [i for i in self._headed("tag") if i != token and self._may_hold_types(i)]
         # With two columns there is no other place for entities whose type is, say, NP.
         lone = [1] if self.width == 2 and token == 0 and self.columns[1].holds_chunks else []
-        if found := layers or headed or lone:
+        if found := layers or headed or lone or self._numbered(token):
             return found[0]
         if not self.need_tags:
             if self._holds_texts():
                 raise self._error(
-                    "this looks like a table of texts, not like one token a row. Save it as "
-                    'JSON Lines with a "text" field, or give --input-format lines.'
+                    "this looks like a table of texts, not like one token a row. Head their "
+                    'column "text", name it with --text-key, or give --input-format lines.'
                 )
             return None
         raise self._error(
             f"found no column of entity tags in rows such as {quote(self.head[0].text)}. A row "
             "needs one token and its tag (O, B-PER, ...); if it has them, give --tag-column "
-            "or --separator."
+            "or --separator. For class numbers, give --tag-names."
         )
+
+    def _numbered(self, token: int) -> list[int]:
+        """The last column of class numbers, if the user has named them."""
+        columns = enumerate(self.columns) if self.options.tag_names else ()
+        return [i for i, c in columns if i != token and c.share(is_class_number) > 0.9][-1:]
 
     def _holds_texts(self) -> bool:
         """Whether untagged rows are whole texts, of which one word would be taken for a token."""
@@ -189,28 +204,21 @@ class _Inference:
         return bool(column.filled) and not column.holds_chunks and not column.holds_pos
 
     def _tag_reader(self, tag: int | None) -> TagReader:
-        reader = TagReader(scheme=self.options.scheme, entity_type=self.options.entity_type)
         if tag is None:
-            return reader
+            return TagReader()
         column = self.columns[tag]
-        reader.key = self.options.tag_key or next(iter(column.keyed_tags), None)
-        if reader.key is None:
-            values = column.filled
-            if column.outside_share == 1 and not self.header:
-                # The only types may be in the first rows, which the profile has left out.
-                first = [row.cells for row in self.head[:MAX_PREAMBLE]]
-                values = values + Counter(row[tag] for row in first if len(row) == self.width > tag)
-        else:
-            values = column.keyed_tags.get(reader.key, Counter())
-            reader.absent = UNKNOWN if "O" in values else OUTSIDE
-        reader.style = tag_style(values)
-        if reader.scheme == "bare":
-            reader.style = "bare"
-        elif reader.scheme and reader.style == "bare":
-            reader.style = "prefixed"
-        return reader
+        if (key := self.options.tag_key or next(iter(column.keyed_tags), None)) is not None:
+            tags = column.keyed_tags.get(key, Counter())
+            absent = UNKNOWN if "O" in tags else OUTSIDE
+            return replace(TagReader.for_cells(tags, self.options), key=key, absent=absent)
+        values = list(column.filled)
+        if column.outside_share == 1 and not self.header:
+            # The only types may be in the first rows, which the profile has left out.
+            first = [row.cells for row in self.head[:MAX_PREAMBLE]]
+            values += [row[tag] for row in first if len(row) == self.width > tag]
+        return TagReader.for_cells(values, self.options)
 
-    def _find_boundary_columns(self, layout: Layout, profile: Profile) -> None:
+    def _with_boundary_columns(self, layout: Layout, profile: Profile) -> Layout:
         """Find the columns that mark sentences and documents: by heading, else by their runs."""
         free = {i: c for i, c in enumerate(self.columns) if i not in (layout.token, layout.tag)}
         ids = [i for i, c in free.items() if i < layout.token and (c.holds_runs or c.restarts)]
@@ -222,24 +230,25 @@ class _Inference:
                 return self._chosen(role)
             return next((i for i in self._headed(role) + guesses if i in free), None)
 
-        layout.document = choose("document", [])
-        finest = [] if profile.sentence_breaks else [i for i in ids if i != layout.document]
-        layout.sentence = choose("sentence", flags + finest)
+        document = choose("document", [])
+        finest = [] if profile.sentence_breaks else [i for i in ids if i != document]
+        sentence = choose("sentence", flags + finest)
         sentence_length = profile.rows / (1 + profile.sentence_breaks)
-        if layout.sentence in flags:
-            layout.sentence_mark = "end"
-        elif layout.sentence is not None:
-            column = self.columns[layout.sentence]
+        if sentence in flags:
+            layout = replace(layout, sentence_mark="end")
+        elif sentence is not None:
+            column = self.columns[sentence]
             sentence_length = column.run_length
-            if column.restarts and layout.sentence not in self._headed("sentence"):
-                layout.sentence_mark = "count"
+            if column.restarts and sentence not in self._headed("sentence"):
+                layout = replace(layout, sentence_mark="count")
             # Where ids alone part the sentences, an empty row is a spreadsheet's stray.
-            layout.blank_ends_sentence = not column.changes_in_sentences
+            layout = replace(layout, blank_ends_sentence=not column.changes_in_sentences)
         if not profile.has_docstart and not self.header:
             longer = [i for i in ids[::-1] if free[i].run_length > 1.05 * sentence_length]
             if profile.sentence_breaks:
                 longer = [i for i in longer if not free[i].changes_in_sentences]
-            layout.document = choose("document", [i for i in longer if not free[i].restarts])
+            document = choose("document", [i for i in longer if not free[i].restarts])
+        return replace(layout, sentence=sentence, document=document)
 
     def _error(self, message: str) -> CorpusError:
         return CorpusError(f"{self.source.name}:{self.head[0].number}: {message}")

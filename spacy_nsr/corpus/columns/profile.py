@@ -9,11 +9,10 @@ from itertools import zip_longest
 
 from spacy.parts_of_speech import IDS as UNIVERSAL_POS
 
-from .tags import OUTSIDE_CELLS, PREFIXED, SUFFIXED, UNTYPED, key_values, looks_like_tag
+from ..tags import FILLERS, OUTSIDE_CELLS, PREFIXED, UNTYPED, key_values, looks_like_tag
 
 MAX_VALUES = 2_000  # A column with more distinct values is free text, and is counted no further.
 _MAX_COLUMNS = 100
-_FILLERS = frozenset(["", "-", "_", "-X-", "--", "*"])
 _CHUNK_TYPES = re.compile("[NVPA]P|[NVP]C|ADJP|ADVP|SBAR|PRT|CONJP|INTJ|LST|UCP")
 _POS = re.compile(
     r"NNP?S?|VB[DGNPZ]?|JJ[RS]?|RB[RS]?|PRP\$?|WP\$?|CC|CD|DT|EX|FW|IN|LS|MD|PDT|POS|RP|TO|UH"
@@ -55,7 +54,7 @@ class Column:
 
     @cached_property
     def filled(self) -> Counter[str]:
-        return Counter({cell: n for cell, n in self.values.items() if cell.strip() not in _FILLERS})
+        return Counter({cell: n for cell, n in self.values.items() if cell.strip() not in FILLERS})
 
     @cached_property
     def outside_share(self) -> float:
@@ -73,6 +72,11 @@ class Column:
     def tag_share(self) -> float:
         zeros = self.share("0".__eq__) if self.typed_share else 0.0  # a slip for O
         return self.outside_share + self.typed_share + self.untyped_share + zeros
+
+    @property
+    def holds_entities(self) -> bool:
+        """Whether this has typed tags, or bare types among its `O`s."""
+        return self.typed_share > 0 or (0.5 <= self.outside_share < 1 and not self.untyped_share)
 
     @property
     def holds_chunks(self) -> bool:
@@ -141,17 +145,6 @@ class Column:
                 for key, value in key_values(cell):
                     found.setdefault(key, Counter())[value] += n
         return {key: values for key, values in found.items() if _are_tags(key, values)}
-
-
-def tag_style(cells: Counter[str]) -> str:
-    """Whether these tags are `prefixed`, `suffixed` or `bare`."""
-    tags = {cell.strip() for cell in cells} - OUTSIDE_CELLS - _FILLERS - {"0"}
-    marked = {tag for tag in tags if PREFIXED.fullmatch(tag) or UNTYPED.fullmatch(tag)}
-    if marked == tags or any(tag[0] in "BIbi" for tag in marked):
-        return "prefixed"
-    if all(map(SUFFIXED.fullmatch, tags)) and any(tag[-1] in "BI" for tag in tags):
-        return "suffixed"
-    return "prefixed" if 2 * len(marked) > len(tags) else "bare"
 
 
 def _are_tags(key: str, values: Counter[str]) -> bool:

@@ -3,16 +3,16 @@
 import re
 from dataclasses import dataclass, field
 
-from .errors import quote
-from .options import SEPARATORS
+from ..errors import RowError, quote
+from ..options import SEPARATORS
+from ..tags import UNKNOWN, UNKNOWN_CELLS, Tag, TagReader, looks_like_tag
 from .rows import Dialect, Row
-from .tags import UNKNOWN, UNKNOWN_CELLS, RowError, Tag, TagReader, looks_like_tag
 
 END_OF_SENTENCE = re.compile(r"(?:^|\|)EndOfSentence(?:$|\|)")
 _LABEL_WORD = re.compile(r"[^\W\d_]+(?:[-/'][^\W\d_]+)*|&")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Layout:
     """The reading of a column file. Columns are counted from 0."""
 
@@ -95,7 +95,8 @@ class Layout:
         # Amid a sentence a row with a bad tag is likelier than a comment, and must be reported.
         return fits and self.token == 0 and is_hashtag and (by_tabs or in_sentence)
 
-    def describe(self) -> str:
+    def describe(self) -> list[str]:
+        """The separator, and then what the columns hold."""
         names = {character: name for name, character in SEPARATORS.items()}
         separator = names.get(self.dialect.separator, repr(self.dialect.separator))
         parts = [f"{separator}-separated", f"tokens in column {self.token + 1}"]
@@ -111,7 +112,7 @@ class Layout:
             parts.append(f"documents from column {self.document + 1}")
         if self.header:
             parts.append("a header row")
-        return ", ".join(parts)
+        return parts
 
     def _is_tag(self, cell: str) -> bool:
         if self.tags.key is not None:

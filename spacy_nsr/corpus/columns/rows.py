@@ -1,4 +1,4 @@
-"""Step two of reading: lines as rows of cells, blank lines, comments and document marks."""
+"""The lines of a column file as rows of cells, blank lines, comments and document marks."""
 
 import csv
 import re
@@ -9,12 +9,13 @@ from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple
 
-from .errors import CorpusError, quote
-from .options import ReadOptions
-from .source import Source
-from .tags import UNKNOWN_CELLS, UNTYPED, looks_like_tag
+from ..errors import CorpusError, quote
+from ..options import ReadOptions
+from ..source import Source
+from ..tags import UNKNOWN_CELLS, UNTYPED, looks_like_tag
 
 MAX_ROW = 100_000  # characters
+LITERAL = "# The next row is a word."  # what we write above one that would pass for a mark
 _SAMPLE = 2_000  # lines
 _BLANKS = re.compile("[ \t]+")
 _DOCSTART = re.compile(
@@ -24,7 +25,7 @@ _SURE_COMMENT = re.compile(
     r"# [a-z][\w.:-]*( id)? ?= ?\S|# ?(newdoc|(begin|end) document)(?!\w|\t+\S)"
 )
 _FOREIGN_FORMATS = {
-    "#FORMAT=WebAnno": "WebAnno TSV, not CoNLL columns. Export the project as CoNLL 2002",
+    "#FORMAT=WebAnno": "an old WebAnno TSV. Export the project as WebAnno TSV 3",
     "<?xml": "XML, not columns. Export the annotations as CoNLL or JSON Lines",
     "<!DOCTYPE": "a web page, not columns. Download the raw file",
     "version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`",
@@ -74,7 +75,11 @@ class Dialect:
 
 def read_rows(source: Source, dialect: Dialect, options: ReadOptions) -> Iterator[Row]:
     """Split and classify each line."""
-    for number, line in _lines(source, options):
+    has_dashed_marks = False
+    for number, line, is_literal in _lines(source, options):
+        if is_literal:
+            yield Row(number, Kind.ROW, line.split("\t"), line)
+            continue
         hashed = options.comments is not False and line.lstrip(' "').startswith("#")
         try:
             cells = dialect.split(line) if line.strip() else []
@@ -94,8 +99,17 @@ def read_rows(source: Source, dialect: Dialect, options: ReadOptions) -> Iterato
             is_comment = options.comments or _SURE_COMMENT.match(line.lstrip(' "'))
             kind = Kind.COMMENT if is_comment else Kind.HASH
         else:
-            kind = Kind.DOCSTART if _is_docstart(line) else Kind.ROW
+            # In a file whose marks have their dashes, a bare DOCSTART is a word.
+            mark = _docstart(line)
+            has_dashed_marks |= "-" in mark
+            kind = Kind.DOCSTART if mark and ("-" in mark or not has_dashed_marks) else Kind.ROW
         yield Row(number, kind, cells, line)
+
+
+def passes_for_a_mark(word: str) -> bool:
+    """Whether a row with this word could be taken for a mark, a comment or a quoted cell."""
+    is_comment = word.startswith("#") and (" " in word or bool(_SURE_COMMENT.match(word)))
+    return is_comment or bool(_docstart(word)) or (len(word) > 1 and word[0] in '"\ufeff')
 
 
 def infer_dialect(source: Source, options: ReadOptions) -> Dialect:
@@ -103,7 +117,7 @@ def infer_dialect(source: Source, options: ReadOptions) -> Dialect:
     separator = options.separator or _infer_separator(_sample(source, options))
     quotes = options.quotes
     if quotes is None:
-        quotes = _is_quoted((line for _, line in _lines(source, options)), separator)
+        quotes = _is_quoted(_plain_lines(source, options), separator)
     return Dialect(separator, quotes)
 
 
@@ -128,25 +142,36 @@ def looks_like_columns(lines: Iterable[str]) -> bool:
     return 2 * max(places.values(), default=0) >= max(len(rows), 3)
 
 
-def _lines(source: Source, options: ReadOptions) -> Iterator[tuple[int, str]]:
+def _lines(source: Source, options: ReadOptions) -> Iterator[tuple[int, str, bool]]:
+    is_literal = False
     for number, line in islice(source.lines(MAX_ROW), options.skip_lines, None):
         line = line.rstrip("\r\n\x1a")
-        if line.startswith("\ufeff") and line[1:2] not in tuple(" \t,;"):
+        if line == LITERAL and not is_literal:
+            is_literal = True
+            continue
+        if line.startswith("\ufeff") and not is_literal and line[1:2] not in tuple(" \t,;"):
             line = line[1:]  # the start of a file that was joined on
         if number == 1:
             for start, cause in _FOREIGN_FORMATS.items():
                 if line.startswith(start):
                     raise CorpusError(f"{source.name}:1: this is {cause}.")
-        yield number, line
+        yield number, line, is_literal and bool(line.strip())
+        is_literal = False
 
 
-def _is_docstart(line: str) -> bool:
-    return "doc" in line.lower() and _DOCSTART.search(line) is not None
+def _plain_lines(source: Source, options: ReadOptions) -> Iterator[str]:
+    return (line for _, line, is_literal in _lines(source, options) if not is_literal)
+
+
+def _docstart(line: str) -> str:
+    """The document mark in a line, if any."""
+    match = _DOCSTART.search(line) if "doc" in line.lower() else None
+    return match[0] if match else ""
 
 
 def _sample(source: Source, options: ReadOptions) -> list[str]:
-    lines = (line for _, line in _lines(source, options) if line.strip(" \t,;"))
-    sample = list(islice((line for line in lines if not _is_docstart(line)), _SAMPLE))
+    lines = (line for line in _plain_lines(source, options) if line.strip(" \t,;"))
+    sample = list(islice((line for line in lines if not _docstart(line)), _SAMPLE))
     return [line for line in sample if not line.startswith("#")] or sample
 
 

@@ -1,0 +1,1 @@
+"""Looking at a column file (`rows`, `preamble`, `profile`) to freeze its layout (`inference`)."""

@@ -1,0 +1,1 @@
+"""What several forms are stored in: JSON, Parquet, tables with a header, and workbooks."""

@@ -1,0 +1,96 @@
+"""What the JSON forms share: finding a text in a record, and reading lists of spans."""
+
+import re
+from typing import Any
+
+from ..entry import UNSURE, Mark
+from ..errors import RowError, quote
+from ..input import Input
+
+
+def as_object(value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        kind = "array" if isinstance(value, list) else "value"
+        raise RowError(
+            f"this is the JSON {kind} {quote(value)}, where a record such as "
+            '{"text": "..."} should be. Correct it, or export the data again.'
+        )
+    return value
+
+
+def as_list(value: object, key: str) -> list[Any]:
+    if not isinstance(value, list):
+        raise RowError(f"the field {key!r} is {quote(value)}. It must be a list.")
+    return value
+
+
+def text_under(record: dict[str, Any], key: str) -> str:
+    if key not in record:
+        raise RowError(
+            f"the record has no field {key!r}, only {quote(list(record))}. "
+            "Add it, or name the field of the text with --text-key."
+        )
+    if not isinstance(record[key], str):
+        raise RowError(f"the field {key!r} is {quote(record[key])}. It must be a string.")
+    return record[key]
+
+
+def holds_spans(value: object) -> bool:
+    """Whether a field's value is a list of spans, as opposed to, say, a list of categories."""
+    return isinstance(value, list) and any(
+        not {"start", "start_offset"}.isdisjoint(item)
+        if isinstance(item, dict)
+        else isinstance(item, list) and len(item) > 1 and _whole_number(item[0]) is not None
+        for item in value
+    )
+
+
+def agreed_marks(record: dict[str, Any], keys: list[str]) -> list[Mark]:
+    """The spans under these keys, which must all hold the same."""
+    readings = [read_marks(record[key], key) for key in keys]
+    if len({frozenset(mark[:3] for mark in marks) for marks in readings}) > 1:
+        raise RowError(
+            f"the fields {' and '.join(map(repr, keys))} hold different entities. "
+            "Name the right one with --spans-key."
+        )
+    return readings[0]
+
+
+def read_marks(items: object, key: str) -> list[Mark]:
+    return [mark for item in as_list(items, key) for mark in _read_span(item)]
+
+
+def note_unannotated(file: Input, place: str) -> None:
+    file.notices.add(
+        place,
+        "record",
+        "with no field of entities, read as unannotated. Name the field with --spans-key, "
+        'or write "spans": [] for a text that has no entities.',
+    )
+
+
+def _read_span(item: object) -> list[Mark]:
+    start = end = labels = surface = answer = None
+    if isinstance(item, dict):
+        start, end = (item.get(key, item.get(f"{key}_offset")) for key in ("start", "end"))
+        labels = next((item[key] for key in ("label", "labels", "type") if key in item), None)
+        surface, answer = item.get("text"), item.get("answer")
+    elif isinstance(item, list) and len(item) == 3:
+        start, end, labels = item
+    start, end = _whole_number(start), _whole_number(end)
+    labels = labels if isinstance(labels, list) and labels else [labels]
+    if start is None or end is None or not all(isinstance(x, str) and x.strip() for x in labels):
+        raise RowError(
+            f"{quote(item, 100)} is not a span. Write it as "
+            '{"start": 0, "end": 4, "label": "PER"} or as [0, 4, "PER"].'
+        )
+    if answer in ("reject", "ignore"):  # Prodigy's verdict on this span
+        return [Mark(start, end, UNSURE)] if answer == "ignore" else []
+    surface = surface if isinstance(surface, str) else None
+    return [Mark(start, end, str(label).strip(), surface) for label in labels]
+
+
+def _whole_number(value: object) -> int | None:
+    """An offset, also where a data frame or a spreadsheet has made it 4.0 or "4"."""
+    match = re.fullmatch(r"(-?[0-9]{1,15})(\.0)?", str(value))
+    return int(match[1]) if match else None

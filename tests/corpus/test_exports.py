@@ -1,0 +1,362 @@
+"""The rules of each tool's export."""
+
+import datetime
+import gzip
+import json
+import sys
+import tracemalloc
+import warnings
+
+import openpyxl
+import pytest
+import spacy
+from spacy.tokens import Doc, DocBin, Span
+
+from spacy_nsr import read_conll
+from spacy_nsr.corpus import CorpusError, lost_spans, read_docs, source
+from tests.corpus import exports
+from tests.corpus.forms import marked
+
+NLP = spacy.blank("en")
+TEXT = "Ana Reis rows to Oslo"
+ANA = "[Ana Reis:PER] rows to Oslo"
+UNKNOWN = "?Ana ?Reis ?rows ?to ?Oslo"
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Read files by their names, or a path. Gives the marked Docs, and all notices in one string."""
+
+    def read(files, nlp=NLP, **options):
+        path = files
+        if isinstance(files, dict):
+            for name, content in files.items():
+                (tmp_path / name).write_bytes(content.encode())
+            path = tmp_path / name if len(files) == 1 else tmp_path
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            docs = list(read_docs(path, nlp, **options))
+        return marked(docs), "\n".join(str(warning.message) for warning in caught)
+
+    return read
+
+
+def lines(*records):
+    return exports.json_lines(records)
+
+
+def annotation(*spans, to_name="body", **more):
+    values = exports.regions(TEXT, spans)
+    return {"result": [{"type": "labels", "to_name": to_name, "value": v} for v in values], **more}
+
+
+def tasks(*annotation_lists, data=None):
+    data = data or {"by": "Al", "body": TEXT}
+    guess = [annotation((9, 13, "X"))]
+    return exports.json_file(
+        [{"data": data, "annotations": a, "predictions": guess} for a in annotation_lists]
+    )
+
+
+def answer(verdict, *span, text=TEXT):
+    spans = [dict(zip(["start", "end", "label"], span, strict=True))]
+    return {"text": text, "spans": spans, "_is_binary": True, "answer": verdict}
+
+
+def webanno(layers, *rows):
+    return {"in.tsv": "\n".join(["#FORMAT=WebAnno TSV 3.3", layers, "", "", "#Text=x", *rows])}
+
+
+PER, LOC = (0, 8, "PER"), (17, 21, "LOC")
+NAMED = "#T_SP=de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity|identifier|value"
+TWO_LAYERS = webanno("#T_SP=custom.A|x\n#T_SP=custom.B|y", "1-1\t0-2\tBo\tPER\tCREW")
+NESTED = "a 0 0 Port N * - - - - (ORG* -\na 0 1 Ellis N * - - - - (LOC)) -\n"
+EMOJI = {"text": "🙂🙂🙂 an ox is", "label": [[7, 9, "X"]]}
+
+# The files, the flags, the reading, and part of the notices.
+READINGS = {
+    "label studio, text by to_name": (
+        tasks([annotation()], [annotation(PER)]),
+        {},
+        [TEXT, ANA],
+        "",
+    ),
+    "label studio, cancelled or not begun": (
+        tasks([annotation(PER), annotation(LOC, was_cancelled=True)], []),
+        {},
+        [ANA, UNKNOWN],
+        "record 2: 1 task with no annotation",
+    ),
+    "label studio, two opinions": (
+        tasks(
+            [annotation(LOC), annotation(PER)], [annotation(PER, ground_truth=True), annotation()]
+        ),
+        {},
+        [ANA, ANA],
+        "record 1: 1 task with annotations that differ",
+    ),
+    "json-min": (
+        exports.json_file(
+            [
+                {"body": TEXT, "by": "Al", "annotation_id": 1, "ner": exports.regions(TEXT, [PER])},
+                {"body": TEXT, "annotation_id": 2},
+                {"body": TEXT},
+            ]
+        ),
+        {},
+        [ANA, TEXT, UNKNOWN],
+        "1 record with no field of entities",
+    ),
+    "doccano, unopened": (
+        lines({"text": TEXT, "label": [PER]}, {"text": TEXT, "label": []}),
+        {},
+        [ANA, TEXT],
+        ":2: 1 record with an empty list, read as having no entities. doccano writes the same for "
+        'a text that nobody opened, unless you tick "Export only approved documents"',
+    ),
+    "an array of records": (exports.json_file([{"text": TEXT, "spans": [PER]}]), {}, [ANA], ""),
+    "indented records in a row": (
+        {"in.txt": json.dumps({"text": TEXT, "spans": [PER]}, indent=2) * 2},
+        {},
+        [ANA, ANA],
+        "",
+    ),
+    "a pair a line": (lines(*[[TEXT, {"entities": [PER]}]] * 2), {}, [ANA, ANA], ""),
+    "utf-16 units, unasked": (lines(EMOJI), {}, ["🙂 🙂 🙂 an [ox:X] is"], "--offsets utf16"),
+    "utf-16 units": (lines(EMOJI), {"offsets": "utf16"}, ["🙂 🙂 🙂 [an:X] ox is"], ""),
+    "overlaps": (
+        lines({"text": TEXT, "spans": [[4, 13, "A"], [9, 16, "B"], [0, 13, "C"], [14, 21, "D"]]}),
+        {"overlaps": "longest"},
+        ["[Ana Reis rows:C] [to Oslo:D]"],
+        "2 spans dropped",
+    ),
+    "equal overlaps": (
+        lines({"text": "aa bb cc", "spans": [[3, 8, "B"], [0, 5, "A"], [0, 5, "0"]]}),
+        {"overlaps": "longest"},
+        ["[aa bb:A] cc"],
+        "2 spans dropped",
+    ),
+    "prodigy, binary after manual": (
+        lines(
+            {"text": "Hi", "spans": [], "answer": "accept"},
+            answer("reject", 0, 3, "ORG"),
+            answer("reject", 0, 2, "PER", text="No one"),
+            {"text": "Bye", "spans": [], "answer": "accept"},
+            answer("accept", *LOC),
+            answer("accept", *PER),
+        ),
+        {},
+        ["Hi", "[Ana Reis:PER] ?rows ?to [Oslo:LOC]", "Bye"],
+        "2 records left out",
+    ),
+    "prodigy, merged": (
+        lines(
+            {
+                "text": TEXT,
+                "spans": [
+                    {"start": 0, "end": 13, "label": "ORG", "answer": "reject"},
+                    {"start": 0, "end": 8, "label": "PER", "answer": "accept"},
+                    {"start": 4, "end": 16, "label": "X", "answer": "ignore"},
+                ],
+            }
+        ),
+        {},
+        ["[Ana Reis:PER] ?rows ?to Oslo"],
+        "",
+    ),
+    "class numbers": (
+        lines({"tokens": ["Bo", "is", "in"], "pos_tags": [1, 1, 1], "ner_tags": [0, 1, -100]}),
+        {"tag_names": "B-PER, O"},
+        ["[Bo:PER] is ?in"],
+        "",
+    ),
+    "tags beside a text, bare, late": (
+        lines(*[{"text": "a", "tokens": ["a"], "ner": [tag]} for tag in ["O"] * 30 + ["PER"]]),
+        {},
+        ["a"] * 30 + ["[a:PER]"],
+        "",
+    ),
+    "an empty token": (lines({"tokens": ["", "a"], "tags": ["O", "O"]}), {}, ["a"], "empty tokens"),
+    "sentence rows, spaced and titled": (
+        {"in.csv": 'My data\n\nID; Sentence; Tags\n1; "Bo ; is"; 1 0 0\n;;\n'},
+        {"tag_names": "O,B-PER"},
+        ["[Bo:PER] ; is"],
+        "in.csv:3: skipped the lines above",
+    ),
+    "brat, pieces": (
+        {
+            "a.txt": "Ana\nReis and Bo or Al Ek",
+            "a.ann": "T1\tPER 0 3;4 8\tAna Reis\nT2\tPER 13 15;22 24\tBo Ek\nE1\tMeet:T1\n",
+            "b.txt": "Never opened",
+        },
+        {},
+        ["[Ana \n Reis:PER] and ?Bo or Al ?Ek"],
+        "a.ann:2: 1 entity in separate pieces",
+    ),
+    "brat, line ends changed later": (
+        {"a.txt": "a\r\nb\r\nBo", "a.ann": "T1\tPER 4 6\tBo\r\n"},
+        {},
+        ["a \r\n b \r\n [Bo:PER]"],
+        "count CR LF as one",
+    ),
+    "pubtator, a space after the title": (
+        {"in.txt": "1|t|Hi \n1|a|Bo\n1\t4\t6\tBo\tPER\n2|t|Hi \n2|a|Bo \n2\t3\t5\tBo\tPER\t- \n"},
+        {},
+        ["Hi   [Bo:PER]", "Hi [Bo:PER]"],
+        "",
+    ),
+    "webanno, stacked and unlabelled": (
+        webanno(
+            NAMED,
+            "1-1\t0-4\tPort\t*[1]\tORG[1]",
+            "1-2\t5-10\tEllis\t*[1]|Q1[2]\tORG[1]|LOC[2]",
+            "1-3\t11-13\tis\t*\t*",
+        ),
+        {"overlaps": "longest"},
+        ["[Port Ellis:ORG] ?is"],
+        "1 span with no label",
+    ),
+    "webanno, part of a token": (
+        webanno(NAMED, "1-1\t0-5\t🙂Bos\t_\t_", "1-1.1\t2-4\tBo\t*\tPER"),
+        {},
+        ["?🙂Bos"],
+        "1 entity lost to tokenisation, the first being 'Bo'",
+    ),
+    "webanno, nothing annotated": (webanno("", "1-1\t0-2\tHi\t"), {}, ["Hi"], "no entity layer"),
+    "webanno, a chosen layer": (TWO_LAYERS, {"tag_column": "B"}, ["[Bo:CREW]"], ""),
+    "ontonotes, nested": ({"in": NESTED}, {"overlaps": "longest"}, ["[Port Ellis:ORG]"], "dropped"),
+}
+
+
+@pytest.mark.parametrize(("files", "flags", "expected", "notice"), READINGS.values(), ids=READINGS)
+def test_readings(read, files, flags, expected, notice):
+    docs, notices = read(files, **flags)
+    assert docs == expected
+    assert notice in notices if notice else not notices
+
+
+FAULTS = {
+    "overlap": (lines({"text": TEXT, "spans": [PER, [0, 3, "PER"]]}), ":1: .*--overlaps longest"),
+    "nested brackets": ({"in": NESTED}, "in:1: .*--overlaps longest"),
+    "open bracket": ({"in": NESTED.replace("))", ")")}, "in:1: this entity is not closed"),
+    "past the end": (lines({"text": "🙂 Bo", "label": [[3, 5, "X"]]}), "give --offsets utf16"),
+    "another text": (
+        {"a.txt": "🙂 Bo Al", "a.ann": "\nT1\tPER 3 5\tBo"},
+        r"a\.ann:2: .*says 'Bo' but covers 'o '.*--offsets utf16",
+    ),
+    "no text file": ({"a.ann": "T1\tPER 0 2\tBo"}, r"needs .*a\.txt"),
+    "no spaces": (lines({"text": "我在苇渡镇。", "label": [[2, 5, "地点"]]}), ":1: .*--lang"),
+    "class numbers": (lines({"tokens": ["a"], "ner_tags": [0]}), "--tag-names"),
+    "parts of speech": (lines({"tokens": ["a"], "tags": ["DT"]}), "none is O"),
+    "few tags": (lines({"tokens": ["a", "b"], "tags": ["O"]}), ":1: .*2 tokens but 1 tag"),
+    "few tags in a cell": ({"in.csv": "text,tags\na b,O O\nc d,O\n"}, ":3: .*2 tokens but 1 tag"),
+    "two layers": (TWO_LAYERS, r"\['A.x', 'B.y'\].*--tag-column"),
+    "spans in another text": (
+        tasks([annotation(PER)], data={"text": "Hi there all", "body": TEXT}),
+        "record 1: .*--text-key",
+    ),
+    "a cut array": ({"in.json": '[\n{"text": "a"},\n{"text"'}, r"in\.json:3: .*not valid JSON"),
+    "a deep array": ({"in.json": "[" * 300 + "]" * 300}, "over 200 levels"),
+    "a row of another article": ({"in": "1|t|Bo\n2\t0\t2\tBo\tPER\n"}, "line 2, .*no row of this"),
+}
+
+
+@pytest.mark.parametrize(("files", "message"), FAULTS.values(), ids=FAULTS)
+def test_faults(read, files, message):
+    with pytest.raises(CorpusError, match=message):
+        read(files)
+
+
+def test_chinese_is_read_with_its_tokenizer(read):
+    files = lines({"text": "在苇渡。", "label": [[1, 3, "地点"]]})
+    assert read(files, spacy.blank("zh")) == (["在 [苇 渡:地点] 。"], "")
+
+
+def test_lost_spans_travel_with_the_doc(tmp_path):
+    (tmp_path / "in.jsonl").write_text(json.dumps({"text": "Bos row ", "spans": [[0, 2, "PER"]]}))
+    with pytest.warns(match="lost to tokenisation"):
+        [doc] = read_docs(tmp_path / "in.jsonl", NLP)
+    assert lost_spans(Doc.from_docs([doc, doc.copy()])) == [(0, 2, "PER"), (8, 10, "PER")]
+
+
+def test_a_span_group_stands_in_for_missing_entities(read, tmp_path):
+    path, doc = tmp_path / "in.spacy", NLP(TEXT)
+    doc.spans.update(mine=[Span(doc, 0, 2, "PER")], empty=[])
+    DocBin(docs=[doc, NLP("Hi")]).to_disk(path)
+    docs, notices = read(path)
+    assert docs == [ANA, "Hi"] and "span group 'mine'" in notices
+
+    doc.spans["other"] = [Span(doc, 4, 5, "LOC")]
+    DocBin(docs=[doc]).to_disk(path)
+    assert read(path, spans_key="mine") == ([ANA], "")
+    with pytest.raises(CorpusError, match="--spans-key"):
+        read(path)
+
+    doc.ents = [Span(doc, 0, 2, "PER")]
+    DocBin(docs=[doc]).to_disk(path)
+    assert read(path) == ([ANA], "")
+
+
+@pytest.mark.parametrize("kind", ["List", "Sequence", "strings"])
+def test_parquet(read, tmp_path, monkeypatch, kind):
+    arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    tags = ["B-PER", "O"] if kind == "strings" else [1, 0]
+    table = arrow.table({"tokens": [["Bo", "rows"]] * 300, "ner_tags": [tags] * 300})
+    if kind != "strings":
+        feature = {"_type": kind, "feature": {"_type": "ClassLabel", "names": ["O", "B-PER"]}}
+        info = {"info": {"features": {"id": {"_type": "Value"}, "ner_tags": feature}}}
+        table = table.replace_schema_metadata({"huggingface": json.dumps(info)})
+    parquet.write_table(table, path := tmp_path / "data")
+    assert read(path) == (["[Bo:PER] rows"] * 300, "")
+
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(CorpusError, match="data: the Parquet file is damaged"):
+        read(path)
+    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    with pytest.raises(CorpusError, match=r"spacy-nsr\[parquet\]"):
+        read(path)
+
+
+def test_a_workbook(read, tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "in.xlsx"
+    book.active.append(["Notes on the labels"])
+    first, second = book.create_sheet("first"), book.create_sheet("second")
+    day = datetime.datetime(1971, 3, 4)
+    for row in [("Word", "Tag"), (1871.0, "B-DATE"), ('"', "O"), (), (0.1, "O"), (day, "O")]:
+        first.append(row)
+    second["B2"], second["C2"] = "Port Ellis", "B-LOC"
+    book.save(path)
+    docs, notices = read(path)
+    assert docs == ['[1871:DATE] " | 0.1 1971-03-04', "[Port Ellis:LOC]"]
+    assert "in.xlsx[Sheet]: skipped" in notices
+    with pytest.warns():
+        assert marked(read_conll(path)) == docs
+
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(CorpusError, match=r"in\.xlsx: the workbook is damaged"):
+        read(path)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_only_what_is_read_whole_has_a_limit(read, tmp_path, monkeypatch, pack):
+    monkeypatch.setattr(source, "MAX_WHOLE", 1_000)
+    records = [{"text": TEXT, "spans": [PER]}] * 50
+    assert read(lines(*records))[0] == [ANA] * 50
+    (tmp_path / "in.json").write_bytes(pack(json.dumps(records).encode()))
+    with pytest.raises(CorpusError, match="is read whole"):
+        read(tmp_path / "in.json")
+
+
+@pytest.mark.filterwarnings("ignore::spacy_nsr.corpus.CorpusWarning")
+@pytest.mark.parametrize("form", ["pubtator", "ontonotes", "hugging_face", "sentence_rows"])
+def test_forms_with_lines_are_streamed(tmp_path, form):
+    def peak(size):
+        [content] = getattr(exports, form)([[(["Bo", "a" * 900], [(0, 1, "PER")])]] * size).values()
+        (tmp_path / "in").write_text(content)
+        tracemalloc.start()
+        assert sum(1 for _ in read_docs(tmp_path / "in", NLP)) == size
+        used = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return used
+
+    assert peak(300) * 1.3 > peak(1_200)
