@@ -1,6 +1,8 @@
 """Finding the configs that ship with the package."""
 
+import inspect
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -35,11 +37,34 @@ def load_config(name_or_path: str | Path, overrides: Mapping[str, Any] | None = 
     cannot say so itself, since spaCy makes optimizers without interpolating.
     """
     path, overrides = config_path(name_or_path), dict(overrides or {})
+    original = util.load_config(path)
     if steps := overrides.get("training.max_steps"):
-        written = util.dict_to_dot(util.load_config(path))
+        written = util.dict_to_dot(original)
         if written.get(_TOTAL_STEPS) == written.get("training.max_steps", 0):
             overrides.setdefault(_TOTAL_STEPS, steps)
-    return util.load_config(path, overrides=overrides)
+    return util.load_config(path, overrides=with_whole_blocks(original, overrides))
+
+
+def with_whole_blocks(config: Config, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The overrides, where one that names another function replaces that function's whole block.
+
+    The block keeps those of its settings that the new function takes too.
+    """
+    blocks = {}
+    for key in sorted(overrides):
+        section, _, name = key.rpartition(".")
+        if not name.startswith("@") or "." not in section or section in overrides:
+            continue
+        try:
+            block = util.dot_to_object(config, section)
+            function = util.registry.get(name[1:], overrides[key])
+        except (KeyError, ValueError):
+            continue  # spaCy has the better message for an unknown section or function.
+        taken = inspect.signature(function).parameters
+        if isinstance(block, dict) and all(p.kind is not p.VAR_KEYWORD for p in taken.values()):
+            kept = {setting: deepcopy(block[setting]) for setting in block if setting in taken}
+            blocks[section] = {name: overrides[key], **kept}
+    return {**dict(sorted(blocks.items())), **overrides}
 
 
 def component_defaults() -> dict[str, Any]:

@@ -50,6 +50,15 @@ def add_recognizer(nlp: Language, config: Config) -> None:
     nlp.meta["name"] += "_nsr"
 
 
+def disown(nlp: Language) -> None:
+    """Make a base's meta describe the pipeline trained from it, with the base as its source."""
+    meta = nlp.meta
+    name = f"{meta['lang']}_{meta['name']} {meta['version']}"
+    source = {"name": name, "url": meta["url"], "license": meta["license"]}
+    meta.update(dict.fromkeys(["author", "email", "url", "license"], ""))
+    meta.update(version="0.0.0", description=f"nsr_ner, trained inside {name}.", sources=[source])
+
+
 def disable_stock_ner(nlp: Language) -> None:
     for name in _stock_recognizers(nlp):
         if name not in nlp.disabled:

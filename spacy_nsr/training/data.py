@@ -2,7 +2,7 @@
 
 import hashlib
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,32 +14,31 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
 from ..corpus import read_docs
-from ..corpus.examples import make_examples
+from ..corpus.docs import clear_attributes
+from ..corpus.examples import make_examples, sets_sentences
 from .progress import Progress
 from .roles import Roles
 
-Data = str | PathLike[str] | Doc | DocBin | Iterable[Doc | Example]
+Pair = tuple[str | Doc, dict[str, Any]]  # as in spaCy's classic TRAIN_DATA
+Data = str | PathLike[str] | Doc | DocBin | Iterable[Doc | Example | Pair]
 
 _TRANSFORMER_DATA = ("._.", "trf_data", None, None)  # where spaCy keeps doc._.trf_data
 _HOLD_OUT_ONE_IN = 10
 _SHORTEST_CUT = 50  # tokens; shorter Docs are never cut to make a development set
 
 
-def load_examples(nlp: Language, data: Data, argument: str) -> list[Example]:
-    items: list[Doc | Example]
+def load_examples(
+    nlp: Language, data: Data, argument: str, read_options: Mapping[str, Any]
+) -> list[Example]:
+    items: Iterable[object]
     if isinstance(data, str | PathLike):
-        items = list(read_docs(Path(data), nlp))
+        items = read_docs(Path(data), nlp, **read_options)
     elif isinstance(data, DocBin):
-        items = list(data.get_docs(nlp.vocab))
+        items = data.get_docs(nlp.vocab)
     else:
-        items = [data] if isinstance(data, Doc | Example) else list(data)
-    for i, item in enumerate(items):
-        if not isinstance(item, Doc | Example):
-            raise TypeError(
-                f"{argument}[{i}] is a {type(item).__name__}. Give Docs with entities, Examples, "
-                f"or the path of a file."
-            )
-    examples = list(make_examples(nlp, items))
+        items = [data] if isinstance(data, Doc | Example) else data
+    gold = (_as_gold(nlp, item, f"{argument}[{i}]") for i, item in enumerate(items))
+    examples = list(make_examples(nlp, gold))
     if not any(example.reference.ents for example in examples):
         place = f" ({data})" if isinstance(data, str | PathLike) else ""
         raise ValueError(
@@ -47,6 +46,22 @@ def load_examples(nlp: Language, data: Data, argument: str) -> list[Example]:
             f"They are read from doc.ents, or from an Example's reference."
         )
     return examples
+
+
+def _as_gold(nlp: Language, item: object, place: str) -> Doc | Example:
+    if isinstance(item, Doc | Example):
+        return item
+    match item:
+        case (str() | Doc() as text, dict() as annotations):
+            doc = nlp.tokenizer(text) if isinstance(text, str) else text
+            try:
+                return Example.from_dict(doc, annotations)
+            except (ValueError, KeyError) as error:
+                raise ValueError(f"{place}: {error}") from error
+    raise TypeError(
+        f"{place} is a {type(item).__name__}. Give Docs with entities, Examples, pairs such as "
+        '("Ana rows", {"entities": [(0, 3, "PER")]}), or the path of a file.'
+    )
 
 
 def hold_out(nlp: Language, examples: list[Example]) -> tuple[list[Example], list[Example]]:
@@ -76,12 +91,9 @@ def annotate(
     nlp: Language, roles: Roles, examples: list[Example], progress: Progress
 ) -> list[Example]:
     """Make the inputs what the components before the encoder will hand on in use."""
-    upstream = [*roles.before, *roles.annotating]
-    if any("token.is_sent_start" in nlp.get_pipe_meta(name).assigns for name in upstream):
-        # Sentence setters defer to the boundaries that they find, and raw text has none.
-        for example in filter(len, examples):
-            unset: Any = np.zeros(len(example), dtype=np.uint64)
-            example.predicted.from_array([SENT_START], unset)
+    if sets_sentences(nlp, [*roles.before, *roles.annotating]):
+        for example in examples:
+            clear_attributes(example.predicted, [SENT_START])
     if not roles.before:
         return examples
     annotated = []

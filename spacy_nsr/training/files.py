@@ -10,25 +10,46 @@ _AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # Linux's constants
 
 
 def commit(draft: Path, target: Path) -> None:
-    """Move a file over `target`, or a folder to a `target` that does not exist yet."""
+    """Move a file over `target`."""
     _sync(draft)
     target.parent.mkdir(parents=True, exist_ok=True)
     draft.replace(target)
 
 
-def update_folder(changes: Path, target: Path) -> None:
-    """Replace those entries of `target` that `changes` has too, without copying the others."""
-    _sync(changes)
-    changed_files = _files(changes)
+def replace_folder(draft: Path, target: Path) -> None:
+    """Put a folder in the place of `target`, which is kept until the new one is whole."""
+    _sync(draft)
+    if not target.exists():
+        draft.replace(target)
+        return
     try:
-        for entry in target.iterdir():
-            if not (changes / entry.name).exists():
-                _link(entry, changes / entry.name)
-        _exchange(changes, target)
-    except OSError:
-        # The system cannot swap folders. File by file, the pipeline still loads at every moment.
-        for file in changed_files:
-            commit(file, target / file.relative_to(changes))
+        _exchange(draft, target)
+    except OSError:  # The system cannot swap folders. `recover_folder` mends a kill in between.
+        target.replace(_aside(target))
+        draft.replace(target)
+        shutil.rmtree(_aside(target))
+
+
+def recover_folder(target: Path) -> None:
+    """Clean up after a `replace_folder` that was cut short."""
+    if _aside(target).exists() and not target.exists():
+        _aside(target).replace(target)
+    shutil.rmtree(_aside(target), ignore_errors=True)
+
+
+def fill_folder(draft: Path, source: Path) -> None:
+    """Give `draft` those entries of `source` that it lacks, without copying them if possible."""
+    for entry in source.iterdir():
+        if (draft / entry.name).exists():
+            continue
+        if entry.is_dir():
+            shutil.copytree(entry, draft / entry.name, copy_function=_link)
+        else:
+            _link(entry, draft / entry.name)
+
+
+def _aside(target: Path) -> Path:
+    return target.with_name(f"{target.name}.replaced")
 
 
 def _files(path: Path) -> list[Path]:
@@ -41,11 +62,11 @@ def _sync(path: Path) -> None:
             os.fsync(stream.fileno())
 
 
-def _link(source: Path, target: Path) -> None:
-    if source.is_dir():
-        shutil.copytree(source, target, copy_function=os.link)
-    else:
+def _link(source: str | Path, target: str | Path) -> None:
+    try:
         os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
 
 
 def _exchange(first: Path, second: Path) -> None:

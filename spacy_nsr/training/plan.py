@@ -1,7 +1,7 @@
 """The part of a config that says how to train: [training], [corpora] and [initialize]."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from copy import deepcopy
 from itertools import count, islice
 from pathlib import Path
@@ -13,10 +13,12 @@ from spacy.language import DEFAULT_CONFIG, Language
 from spacy.schemas import ConfigSchemaTraining
 from spacy.training import Example
 from spacy.training.loop import create_train_batches
+from spacy.training.pretrain import get_tok2vec_ref
 from thinc.api import Config, fix_random_seed
 
-from ..config import load_config
-from ..corpus.examples import make_examples
+from ..config import load_config, with_whole_blocks
+from ..corpus.examples import CORPUS_READER, make_examples
+from ..corpus.options import checked_options
 from ..pipeline.component import CALIBRATE_CALLBACK
 from ..settings import check_int, check_number
 from .roles import Roles
@@ -25,7 +27,13 @@ Batch = tuple[int, list[Example]]  # with its epoch
 
 
 class Plan:
-    def __init__(self, config: str | Path | Config, overrides: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        config: str | Path | Config,
+        overrides: Mapping[str, Any],
+        read_options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._read_options = checked_options(read_options)
         for key in overrides:
             if key.split(".")[0] in ("nlp", "components", "paths"):
                 raise ValueError(
@@ -34,7 +42,9 @@ class Plan:
                 )
         if isinstance(config, Config):
             text = config.to_str(interpolate=False)
-            config = Config().from_str(text, interpolate=False, overrides=dict(overrides))
+            config = Config().from_str(
+                text, interpolate=False, overrides=with_whole_blocks(config, overrides)
+            )
         else:
             config = load_config(config, overrides)
         self._config = DEFAULT_CONFIG.merge(config).interpolate()
@@ -88,6 +98,10 @@ class Plan:
         check_int(f"corpora.{split}.max_length", options["max_length"], minimum=0)
         return list(make_examples(nlp, examples, **util.registry.resolve(options)))
 
+    def read_options(self, split: str) -> dict[str, Any]:
+        """The reader's flags for the "train" or "dev" data: the config's, then the caller's."""
+        return checked_options(self._reader(split).get("read_options")) | self._read_options
+
     def _reader(self, split: str) -> dict[str, Any]:
         try:
             return util.dot_to_object(self._config, self.training[f"{split}_corpus"])
@@ -96,6 +110,22 @@ class Plan:
 
     def initialize_arguments(self, name: str) -> dict[str, Any]:
         return util.registry.resolve(self._config["initialize"]["components"].get(name, {}))
+
+    def load_pretrained(self, nlp: Language, fresh: Collection[str]) -> None:
+        """Load `init_tok2vec` as `spacy train` does, if it is for one of the `fresh` components."""
+        path, block = self._config["initialize"]["init_tok2vec"], self._config.get("pretraining")
+        if path is None or not fresh:
+            return
+        if not Path(path).is_file():
+            raise ValueError(f"init_tok2vec is '{path}', which is no file. Correct or unset it.")
+        if not block:
+            warnings.warn(
+                "init_tok2vec is not used, as no [pretraining] block names its layer.",
+                stacklevel=4,
+            )
+        elif block.get("component") in fresh:
+            layer = get_tok2vec_ref(nlp, {"layer": "", **block})
+            layer.from_bytes(Path(path).read_bytes())
 
     def batches(self, nlp: Language, examples: list[Example]) -> Iterator[Batch]:
         """The batch of every step, up to `max_steps` and `max_epochs`."""
@@ -155,5 +185,7 @@ class Plan:
         for split, path in paths.items():
             config["paths"][split] = path
             config["corpora"][split] = deepcopy(self._reader(split))
+            if self._read_options and config["corpora"][split].get("@readers") == CORPUS_READER:
+                config["corpora"][split]["read_options"] = self.read_options(split)
             if "path" in config["corpora"][split]:
                 config["corpora"][split]["path"] = f"${{paths.{split}}}"

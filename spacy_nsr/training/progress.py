@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
+from ..corpus.errors import printable
+
 T = TypeVar("T")
 
 
@@ -16,7 +18,7 @@ class Progress:
 
     def say(self, message: str) -> None:
         if self.visible:
-            tqdm.write(message, file=sys.stderr)
+            tqdm.write(printable(message), file=sys.stderr)
 
     def track(
         self, items: Iterable[T], total: int | None, title: str, unit: str, done: int = 0

@@ -1,5 +1,6 @@
 """One run of spaCy's training loop: keeping the best weights, checkpointing and resuming."""
 
+import sys
 import warnings
 from collections.abc import Iterator
 from itertools import islice
@@ -16,8 +17,9 @@ from thinc.api import Model
 
 from ..pipeline.confidence import UncalibratedWarning
 from .calibration import calibrate
+from .checkpoints import Snapshot
 from .optimizer_state import optimizer_from_arrays, optimizer_to_arrays
-from .output import Output, Snapshot
+from .output import Output
 from .plan import Batch, Plan
 from .progress import Progress
 from .roles import Roles, clear_listeners
@@ -58,8 +60,6 @@ class Run:
             start = self._resume(self.output, batches)
         else:
             start = 0
-            if self.output:
-                self.output.clear()
             self._save_checkpoint(0)
         clear_listeners(self.recognizer)
         try:
@@ -120,9 +120,15 @@ class Run:
             self.training["before_update"](self.nlp, {"step": step, "epoch": epoch})
 
     def _evaluate(self) -> tuple[float, dict[str, Any]]:
-        with self.nlp.select_pipes(enable=self.roles.live), warnings.catch_warnings():
-            warnings.simplefilter("ignore", UncalibratedWarning)  # The kept weights will be.
-            return create_evaluation_callback(self.nlp, lambda _: self.dev, self.score_weights)()
+        # spaCy tokenises each text once more, only to time it, and would refuse a long one.
+        max_length, self.nlp.max_length = self.nlp.max_length, sys.maxsize
+        evaluate = create_evaluation_callback(self.nlp, lambda _: self.dev, self.score_weights)
+        try:
+            with self.nlp.select_pipes(enable=self.roles.live), warnings.catch_warnings():
+                warnings.simplefilter("ignore", UncalibratedWarning)  # The kept weights will be.
+                return evaluate()
+        finally:
+            self.nlp.max_length = max_length
 
     def _calibrate(self) -> None:
         calibrate(self.nlp, self.dev, self.roles.recognizer)
@@ -145,8 +151,9 @@ class Run:
         self.progress.evaluation(step, epoch, loss, scores, is_best)
 
     def _publish_scores(self, scores: dict[str, Any]) -> None:
-        """Callbacks read them here. The frozen components' scores still hold."""
-        self.nlp.meta["performance"] = self.nlp.meta.get("performance", {}) | scores
+        """Callbacks read them here. The frozen components' scores still hold, but not the speed."""
+        earlier = self.nlp.meta.get("performance", {})
+        self.nlp.meta["performance"] = {k: v for k, v in earlier.items() if k != "speed"} | scores
 
     def _weights(self) -> dict[str, bytes]:
         return {name: pipe.to_bytes(exclude=["vocab"]) for name, pipe in self.pipes.items()}
@@ -178,8 +185,7 @@ class Run:
             self.output.save("last", Snapshot(facts, self._weights(), state))
 
     def _resume(self, output: Output, batches: Iterator[Batch]) -> int:
-        last = output.load("last")
-        assert last
+        last, best = output.load_checkpoint()
         if changes := _changes(last.facts["identity"], self.identity):
             raise ValueError(
                 f"Cannot resume the run in {output.folder}: {changes[0][0]} is not the same. "
@@ -201,7 +207,7 @@ class Run:
                 next(self.training["dropout"])
             self._publish_scores(evaluated.get(step, {}))
 
-        self.best = output.load("best")
+        self.best = best
         if self.best:  # The kill may have come between the checkpoint and the model.
             self._restore_best(self.best)
             self._save_model(output)

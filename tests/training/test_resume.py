@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -10,17 +11,22 @@ import numpy as np
 import pytest
 import spacy
 import torch
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 from spacy.vectors import Vectors
 
 from spacy_nsr.training import files
+from spacy_nsr.training.checkpoints import read_snapshot
 from spacy_nsr.training.output import Output
 from spacy_nsr.training.run import Run
 from tests.support import ROOT, tiny_nlp
 from tests.training.tiny import first_docs, listening_nlp, tiny_fit, weights
 
+LAST, BEST = "checkpoint/last.safetensors", "checkpoint/best.safetensors"
+
 
 def assert_same_checkpoint(first, second):
-    one, other = (Output(path, resume=True, force=False).load("last") for path in (first, second))
+    one, other = (read_snapshot(path / LAST)[0] for path in (first, second))
     assert one.facts == other.facts
     assert one.weights == other.weights
     assert {key.split(":")[0] for key in one.optimizer} == {"mom1", "mom2", "averages", "nr_update"}
@@ -111,12 +117,16 @@ def test_the_model_loads_between_any_two_changes_to_the_folder(tmp_path, monkeyp
         patch.setattr(files, "_exchange", copy_after(files._exchange))
         tiny_fit(tiny_nlp(), output=output, **options)
 
+    if not can_exchange:  # Once, the old model has just been moved aside for the new one.
+        [between] = [c for c in copies[2:] if not (c / "model-best").exists()]
+        with Output(between, resume=True, force=False):
+            assert not (between / "model-best.replaced").exists()
     has_model = [(copy / "model-best").exists() for copy in copies]
     assert has_model == [False, False] + [True] * (len(copies) - 2)  # last, best, then the model
     for copy in copies[2:]:
         found = weights(spacy.load(copy / "model-best"))
-        assert found in saved or not can_exchange
-    for copy in copies if can_exchange else copies[6:8]:  # or two with a mixture of files
+        assert found in saved
+    for copy in copies if can_exchange else copies[-3:]:
         tiny_fit(tiny_nlp(), output=copy, resume=True, **options)
         assert weights(spacy.load(copy / "model-best")) == saved[-1]
 
@@ -199,3 +209,92 @@ def test_resuming_checks_that_it_is_the_same_run(tmp_path):
     last.write_bytes(last.read_bytes()[:-10])
     with pytest.raises(ValueError, match=r"Cannot resume from .*last\.safetensors"):
         tiny_fit(tiny_nlp(), **options)
+
+
+def test_a_second_run_is_refused_while_the_first_goes_on(tmp_path, monkeypatch):
+    refusals = []
+
+    def intrude(run, step, epoch):
+        for options in [{}, {"force": True}, {"resume": True}] * (step == 1):
+            with pytest.raises(FileExistsError, match="another run") as refusal:
+                tiny_fit(tiny_nlp(), output=tmp_path, **options)
+            refusals.append(refusal)
+
+    monkeypatch.setattr(Run, "_before_update", intrude)
+    nlp = tiny_nlp()
+    tiny_fit(nlp, output=tmp_path)
+    assert len(refusals) == 3
+    assert weights(spacy.load(tmp_path / "model-best")) == weights(nlp)
+
+
+@pytest.fixture(scope="module")
+def finished_run(tmp_path_factory):
+    path = tmp_path_factory.mktemp("finished")
+    umask = os.umask(0o022)
+    try:
+        tiny_fit(tiny_nlp(), output=path)
+    finally:
+        os.umask(umask)
+    return path
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("[!.]*") if path.is_file())
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def test_a_forced_run_that_fails_leaves_the_old_one(finished_run, tmp_path, monkeypatch):
+    output = shutil.copytree(finished_run, tmp_path / "run")
+    fit_until(0, monkeypatch, listening_nlp(), output=output, force=True)
+    assert contents(output) == contents(finished_run)
+
+    def fill_the_disk(nlp, path, **options):
+        (path / "vocab").mkdir(parents=True)
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(spacy.Language, "to_disk", fill_the_disk)
+        tiny_fit(listening_nlp(), output=output, force=True)
+    assert contents(output / "model-best") == contents(finished_run / "model-best")
+
+    nlp = listening_nlp()
+    tiny_fit(nlp, output=output, resume=True)
+    assert weights(spacy.load(output / "model-best")) == weights(nlp)
+
+
+def test_other_accounts_can_read_the_checkpoint(finished_run):
+    assert [(finished_run / name).stat().st_mode & 0o777 for name in (LAST, BEST)] == [0o644] * 2
+
+
+@pytest.mark.parametrize("name", [LAST, BEST])
+@pytest.mark.parametrize("damage", ["weights", "facts"])
+def test_a_damaged_checkpoint_is_named(finished_run, tmp_path, name, damage):
+    output = shutil.copytree(finished_run, tmp_path / "run")
+    data = (output / name).read_bytes()
+    zeroed = data[:-9000] + bytes(4096) + data[-9000 + 4096 :]
+    (output / name).write_bytes(
+        zeroed if damage == "weights" else data.replace(b"step", b"stop", 1)
+    )
+    with pytest.raises(ValueError, match=f"{name}: it is damaged"):
+        tiny_fit(tiny_nlp(), output=output, resume=True)
+
+
+def test_a_checkpoint_mixed_from_two_runs_is_named(finished_run, tmp_path):
+    tiny_fit(tiny_nlp(), output=tmp_path, overrides={"system.seed": 1})
+    shutil.copy(finished_run / BEST, tmp_path / BEST)
+    with pytest.raises(ValueError, match=f"{BEST}: it does not belong"):
+        tiny_fit(tiny_nlp(), output=tmp_path, resume=True)
+    (tmp_path / BEST).unlink()
+    with pytest.raises(ValueError, match=f"{BEST}: it is missing"):
+        tiny_fit(tiny_nlp(), output=tmp_path, resume=True)
+
+
+def test_a_checkpoint_in_format_1_resumes(finished_run, tmp_path, monkeypatch):
+    fit_until(7, monkeypatch, tiny_nlp(), output=tmp_path)
+    for path in tmp_path / LAST, tmp_path / BEST:
+        with safe_open(path, "np") as file:
+            facts = file.metadata()["facts"]
+        save_file(load_file(path), path, {"format": "1", "facts": facts})
+    for _ in range(2):
+        tiny_fit(tiny_nlp(), output=tmp_path, resume=True)
+        assert_same_checkpoint(finished_run, tmp_path)
