@@ -1,11 +1,13 @@
 """Document-level named entity recognition for spaCy: a neural skip-chain CRF."""
 
-from importlib import import_module
+from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .corpus import read_conll
     from .training import fit
+
+    __version__: str
 
 __all__ = ["fit", "read_conll"]
 
@@ -14,6 +16,8 @@ _HOMES = {"fit": ".training", "read_conll": ".corpus"}
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return metadata.version("spacy-nsr")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_HOMES[name], __name__), name)

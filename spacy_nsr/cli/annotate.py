@@ -12,12 +12,13 @@ from tqdm import tqdm
 
 from ..corpus import CorpusError, ReadOptions
 from ..corpus.errors import count
-from ..corpus.formats import find_files, format_of_name
+from ..corpus.files import find_files, format_of_name
 from ..corpus.records import read_records
+from ..corpus.source import display_name
 from ..corpus.writers import OUTPUT_FORMATS, open_output
 from .annotator import Annotator, Results, make_batches, run_in_processes
 from .messages import notify
-from .pipelines import GpuId
+from .pipelines import Code, GpuId
 from .ray_job import require_ray, run_on_ray
 from .reader_flags import with_reader_flags
 
@@ -29,7 +30,7 @@ def annotate(
         Path,
         typer.Argument(
             metavar="INPUT",
-            help="Text, JSON Lines, columns, .spacy, a folder of them, or - for standard input.",
+            help="Text, a table of texts, any annotated form, a folder, or - for standard input.",
         ),
     ],
     output: Annotated[
@@ -54,6 +55,7 @@ def annotate(
         bool, typer.Option("--ray", help="Run on Ray: the cluster at RAY_ADDRESS, or a local one.")
     ] = False,
     gpu_id: GpuId = -1,
+    code: Code = None,
     *,
     read_options: dict[str, Any],
 ) -> None:
@@ -73,10 +75,10 @@ def annotate(
         require_ray()
 
     annotator = Annotator(
-        model, output_format, options.text_key or "text", max_length, -1 if ray else gpu_id
+        model, output_format, options.text_key or "text", max_length, -1 if ray else gpu_id, code
     )
     progress = _Progress(skip_bad)
-    name = "<stdin>" if str(source) == "-" else str(source)
+    name = display_name(source)
     records = read_records(name, files, annotator.nlp.vocab, options, progress.reject)
     batches = make_batches(records, batch_size)
     if ray:

@@ -2,13 +2,16 @@
 
 import multiprocessing
 import os
+import signal
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -19,9 +22,12 @@ from ..corpus import CorpusError
 from ..corpus.records import Record
 from ..corpus.writers import to_columns, to_docbin, to_json_line
 from ..pipeline.confidence import clear_confidences, get_confidence
-from .pipelines import load_pipeline
+from .pipelines import import_code, load_pipeline
 
 _BATCH_CHARACTERS = 200_000
+# The tokenizer is quick only on words that it may keep, and the common ones come early.
+_KEPT_WORDS = 30_000
+_PLAIN_RECORD = Record("", "Hi", 2, {})
 
 Batch = list[Record]
 # For each record, its output and number of entities, or what was wrong with it.
@@ -37,29 +43,52 @@ class Annotator:
     text_key: str = "text"
     max_length: int | None = None
     gpu_id: int = -1
+    code: Path | None = None
+    _last_good: Record = _PLAIN_RECORD
 
     @cached_property
     def nlp(self) -> Language:
+        import_code(self.code)
         nlp = load_pipeline(self.model, self.gpu_id)
         nlp.max_length = self.max_length or nlp.max_length
         return nlp
+
+    @cached_property
+    def _max_words(self) -> int:
+        return len(self.nlp.vocab) + _KEPT_WORDS
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "nlp"}
 
     def __call__(self, batch: Batch) -> Results:
+        """Raises a `ValueError` if the fault is the pipeline's, and not a record's."""
+        outcome = self._try(batch)
+        if not isinstance(outcome, Exception):
+            self._last_good = next((record for record in batch if record.length), self._last_good)
+            return outcome
+        if len(batch) > 1:
+            return [result for record in batch for result in self([record])]
+        place = batch[0].place
+        cause = outcome if isinstance(outcome, ValueError) else f"cannot annotate: {outcome!r}"
+        is_too_long = batch[0].length > self.nlp.max_length
+        if not is_too_long and isinstance(self._try([self._last_good]), Exception):
+            raise ValueError(
+                f"{place}: the pipeline fails here and on good text too, so no record is to "
+                f"blame: {cause}"
+            ) from outcome
+        return [CorpusError(f"{place}: {cause}")]
+
+    def _try(self, batch: Batch) -> Results | Exception:
         nlp = self.nlp
-        try:
-            inputs = [record.to_doc(nlp) for record in batch]
-            for doc in inputs:
-                clear_confidences(doc)
-            docs = nlp.pipe(inputs, batch_size=len(batch))
-            return [self._render(doc, record) for doc, record in zip(docs, batch, strict=True)]
-        except Exception as error:  # Any component may fail, in any way, on one record.
-            if len(batch) == 1:
-                cause = error if isinstance(error, ValueError) else f"cannot annotate: {error!r}"
-                return [CorpusError(f"{batch[0].place}: {cause}")]
-        return [result for record in batch for result in self([record])]
+        with nlp.memory_zone() if len(nlp.vocab) > self._max_words else nullcontext():
+            try:
+                inputs = [record.to_doc(nlp) for record in batch]
+                for doc in inputs:
+                    clear_confidences(doc)
+                docs = nlp.pipe(inputs, batch_size=len(batch))
+                return [self._render(doc, record) for doc, record in zip(docs, batch, strict=True)]
+            except Exception as error:  # Any component may fail, in any way, on one record.
+                return error
 
     def _render(self, doc: Doc, record: Record) -> tuple[bytes, int]:
         if isinstance(record.content, str) and doc.text != record.content:
@@ -120,6 +149,7 @@ _worker_annotator: Annotator
 def _start_worker(annotator: Annotator) -> None:
     global _worker_annotator
     _worker_annotator = annotator
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # The pool ends its workers with this.
     torch.set_num_threads(1)  # The workers fill the cores, and OpenMP does not survive a fork.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

@@ -11,8 +11,8 @@ from ..evaluation import Comparison, Counts, Evaluation
 from ..evaluation import compare as compare_counts
 from ..evaluation.comparison import DEFAULT_RESAMPLES
 from ..evaluation.predictions import predict
-from .messages import notify
-from .pipelines import GpuId, load_pipeline
+from .messages import notify, show
+from .pipelines import Code, GpuId, import_code, load_pipeline
 from .reader_flags import with_reader_flags
 from .scoring import (
     Gold,
@@ -41,6 +41,7 @@ def compare(
     ] = DEFAULT_RESAMPLES,
     seed: Annotated[int, typer.Option(min=0, help="Seed of the resampling.")] = 0,
     gpu_id: GpuId = -1,
+    code: Code = None,
     *,
     read_options: dict[str, Any],
 ) -> None:
@@ -50,6 +51,7 @@ def compare(
     Example:
       spacy-nsr compare old/model-best new/model-best test.conll
     """
+    import_code(code)
     refuse_to_overwrite(gold, output)
     with atomic_write(output) if output else nullcontext() as json_file:
         pipelines = [load_pipeline(name, gpu_id) for name in (a, b)]
@@ -72,7 +74,7 @@ def compare(
             f"Notice: The interval and the test resample whole documents, and {gold} has only "
             f"{len(docs)}. Use more, or cut a column file with --split-every N."
         )
-    typer.echo(f"A: {a}\nB: {b}\n")
+    show(f"A: {a}\nB: {b}\n")
     _print_scores(first, second)
     _print_comparison(comparison, len(docs))
 
@@ -101,10 +103,10 @@ def _print_scores(a: Evaluation, b: Evaluation) -> None:
 
 
 def _print_comparison(comparison: Comparison, n_docs: int) -> None:
-    typer.echo(f"Difference in F1, B - A: {100 * comparison.difference:+.2f}")
+    show(f"Difference in F1, B - A: {100 * comparison.difference:+.2f}")
     if comparison.interval is None:
-        typer.echo("One document gives no interval and no test.")
+        show("One document gives no interval and no test.")
         return
     low, high = comparison.interval
-    typer.echo(f"95% bootstrap interval: {100 * low:+.2f} to {100 * high:+.2f}")
-    typer.echo(f"Paired permutation test over {n_docs:,} documents: p = {comparison.p_value:.4g}")
+    show(f"95% bootstrap interval: {100 * low:+.2f} to {100 * high:+.2f}")
+    show(f"Paired permutation test over {n_docs:,} documents: p = {comparison.p_value:.4g}")

@@ -11,7 +11,8 @@ from ..corpus import atomic_write, read_docs
 from ..evaluation import Counts, Evaluation
 from ..evaluation.conlleval import conlleval_lines
 from ..evaluation.predictions import Prediction, predict
-from .pipelines import GpuId, load_pipeline
+from .messages import show
+from .pipelines import Code, GpuId, import_code, load_pipeline
 from .reader_flags import with_reader_flags
 from .scoring import (
     Gold,
@@ -36,6 +37,7 @@ def evaluate(
     ] = None,
     raw_text: RawText = False,
     gpu_id: GpuId = -1,
+    code: Code = None,
     *,
     read_options: dict[str, Any],
 ) -> None:
@@ -45,6 +47,7 @@ def evaluate(
     Example:
       spacy-nsr evaluate training/model-best test.conll --output scores.json
     """
+    import_code(code)
     refuse_to_overwrite(gold, output, conlleval)
     # The outputs are opened first, so that a bad path fails before the slow part.
     with ExitStack() as stack:
@@ -82,13 +85,11 @@ def _print(evaluation: Evaluation) -> None:
             _row("Single mentions", evaluation.single),
         ],
     )
-    typer.echo(f"Documents: {len(evaluation.per_document):,}; tokens: {evaluation.n_tokens:,}")
-    typer.echo(
+    show(f"Documents: {len(evaluation.per_document):,}; tokens: {evaluation.n_tokens:,}")
+    show(
         "Names labelled inconsistently within a document: "
         f"{evaluation.inconsistent_predicted:,} ({evaluation.inconsistent_gold:,} in the gold data)"
     )
     if reliability := evaluation.reliability:
         auroc = "undefined" if reliability.auroc is None else f"{reliability.auroc:.3f}"
-        typer.echo(
-            f"Confidence: calibration error {reliability.calibration_error:.3f}, AUROC {auroc}"
-        )
+        show(f"Confidence: calibration error {reliability.calibration_error:.3f}, AUROC {auroc}")

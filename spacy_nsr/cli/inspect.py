@@ -9,6 +9,7 @@ import typer
 from ..corpus import read_docs
 from ..evaluation.inspection import Disagreement, Inspection
 from ..evaluation.places import Place
+from .messages import show
 from .pipelines import load_pipeline
 from .reader_flags import with_reader_flags
 from .scoring import Gold, print_table, with_progress
@@ -41,19 +42,26 @@ def inspect(
     _print_skip_edges(inspection)
 
     disagreements = inspection.disagreements
-    typer.echo(f"Names labelled inconsistently within a document: {len(disagreements):,}")
+    show(f"Names labelled inconsistently within a document: {len(disagreements):,}")
     for disagreement in disagreements[: limit or None]:
         _print_disagreement(disagreement, every_place=not limit)
     _print_rest(len(disagreements), limit)
 
     lost = inspection.lost_to_tokenisation
-    typer.echo(
+    show(
         f"\nEntities lost to tokenisation in plain text (--lang {lang}): "
         f"{len(lost):,} of {inspection.n_annotated_entities:,}"
     )
-    for place in lost[: limit or None]:
-        typer.echo(f"  {_describe(place)}")
-    _print_rest(len(lost), limit)
+    _print_places(lost, limit)
+    if glued := inspection.with_glued_punctuation:
+        show(f"\nEntities that end in punctuation which the tokenizer splits off: {len(glued):,}")
+        _print_places(glued, limit)
+
+
+def _print_places(places: Sequence[Place], limit: int) -> None:
+    for place in places[: limit or None]:
+        show(f"  {_describe(place)}")
+    _print_rest(len(places), limit)
 
 
 def _print_sizes(inspection: Inspection) -> None:
@@ -65,12 +73,12 @@ def _print_sizes(inspection: Inspection) -> None:
             _lengths("Entities", inspection.entity_lengths),
         ],
     )
-    typer.echo(f"Tokens: {sum(inspection.document_lengths):,} (lengths are in tokens)")
+    show(f"Tokens: {sum(inspection.document_lengths):,} (lengths are in tokens)")
     if inspection.n_unknown_tokens:
-        typer.echo(f"Tokens without annotation: {inspection.n_unknown_tokens:,}")
+        show(f"Tokens without annotation: {inspection.n_unknown_tokens:,}")
     if inspection.n_without_sentences:
-        typer.echo(f"Documents without sentence boundaries: {inspection.n_without_sentences:,}")
-    typer.echo()
+        show(f"Documents without sentence boundaries: {inspection.n_without_sentences:,}")
+    show()
     if total := inspection.labels.total():
         print_table(
             ["Label", "Entities", "Share"],
@@ -87,24 +95,24 @@ def _lengths(name: str, lengths: Sequence[int]) -> list[str]:
 
 def _print_skip_edges(inspection: Inspection) -> None:
     edges = inspection.skip_edges_per_document
-    typer.echo(
+    show(
         f"Skip edges: {sum(edges):,} by the default rule (at most {max(edges, default=0):,} in a "
         f"document), {inspection.n_all_pairs:,} by the all-pairs rule"
     )
     n_entities = len(inspection.entity_lengths)
     if n_entities:
-        typer.echo(
+        show(
             f"Repeated mentions: {inspection.n_repeated_mentions:,} of {n_entities:,} entities "
             f"({inspection.n_repeated_mentions / n_entities:.1%}); the default rule links "
             f"{inspection.n_linked_mentions:,} of them"
         )
     if inspection.agreement is not None:
         n_names = inspection.n_repeated_names
-        typer.echo(
+        show(
             f"Repeated names that agree in label: {n_names - len(inspection.disagreements):,} "
             f"of {n_names:,} ({inspection.agreement:.1%})"
         )
-    typer.echo(f"Will skip edges help? {_verdict(inspection)}\n")
+    show(f"Will skip edges help? {_verdict(inspection)}\n")
 
 
 def _verdict(inspection: Inspection) -> str:
@@ -126,11 +134,11 @@ def _verdict(inspection: Inspection) -> str:
 def _print_disagreement(disagreement: Disagreement, every_place: bool) -> None:
     by_label = disagreement.places_by_label
     counts = ", ".join(f"{len(places)} x {label}" for label, places in by_label.items())
-    typer.echo(f"  {disagreement.name}: {counts}")
+    show(f"  {disagreement.name}: {counts}")
     width = max(map(len, by_label))
     for label, places in by_label.items():
         for place in places if every_place else places[:1]:
-            typer.echo(f"    {label:{width}}  {_describe(place)}")
+            show(f"    {label:{width}}  {_describe(place)}")
 
 
 def _describe(place: Place) -> str:
@@ -139,4 +147,4 @@ def _describe(place: Place) -> str:
 
 def _print_rest(n_cases: int, limit: int) -> None:
     if 0 < limit < n_cases:
-        typer.echo(f"  ... and {n_cases - limit:,} more; --limit 0 lists all.")
+        show(f"  ... and {n_cases - limit:,} more; --limit 0 lists all.")

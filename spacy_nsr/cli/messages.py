@@ -1,7 +1,9 @@
 """How the library's errors, warnings and log records reach the user of a command."""
 
 import logging
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +14,7 @@ from tqdm import tqdm
 from typer.core import TyperGroup
 
 from ..corpus import CorpusWarning
+from ..corpus.errors import printable
 
 
 class ReportingGroup(TyperGroup):
@@ -19,7 +22,7 @@ class ReportingGroup(TyperGroup):
 
     def invoke(self, ctx: Any) -> Any:
         try:
-            with _notices_on_stderr():
+            with _notices_on_stderr(), _unwinding_on_signals():
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # Typer ends quietly when a reader such as `head` has had enough.
@@ -30,7 +33,32 @@ class ReportingGroup(TyperGroup):
 
 def notify(message: str) -> None:
     """Print a line on standard error, above any progress bar."""
-    tqdm.write(message, file=sys.stderr)
+    tqdm.write(_printable_lines(message), file=sys.stderr)
+
+
+def show(result: str = "") -> None:
+    """Print a line on standard output."""
+    typer.echo(_printable_lines(result))
+
+
+def _printable_lines(text: str) -> str:
+    """Names and labels come from the user's files, and must not steer the terminal."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Let a request to terminate remove drafts, as Ctrl-C does. `nohup` keeps its effect."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    numbers = [n for n in numbers if is_main and signal.getsignal(n) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _describe(error: Exception) -> str:

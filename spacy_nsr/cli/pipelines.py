@@ -8,6 +8,20 @@ import typer
 from spacy.language import Language
 
 GpuId = Annotated[int, typer.Option("--gpu-id", "-g", help="The GPU to use, or -1 for the CPU.")]
+Code = Annotated[
+    Path | None,
+    typer.Option(exists=True, dir_okay=False, help="A Python file that registers functions."),
+]
+
+
+def import_code(path: Path | None) -> None:
+    """Run the file of `--code`, so that a pipeline's config can name its functions."""
+    if path is None:
+        return
+    try:
+        spacy.util.import_file(path.stem, path)
+    except Exception as error:  # The user's code may raise anything.
+        raise ValueError(f"Cannot import --code {path}: {error!r}") from error
 
 
 def use_gpu(gpu_id: int) -> None:
@@ -32,7 +46,10 @@ def load_pipeline(name: str | Path, gpu_id: int = -1, **load_options: Any) -> La
     try:
         return spacy.load(name, **load_options)
     except Exception as error:  # Components raise whatever their serialisation library does.
-        raise ValueError(f"Cannot load the pipeline '{name}': {str(error).strip()}") from error
+        cause = str(error).strip()
+        if cause.startswith(("[E893]", "[E002]")):  # an unknown function or factory
+            cause += "\nIf a Python file of yours registers it, give that file as --code."
+        raise ValueError(f"Cannot load the pipeline '{name}': {cause}") from error
 
 
 def _check_folder(path: Path) -> None:

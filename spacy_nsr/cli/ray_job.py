@@ -3,7 +3,7 @@
 import logging
 import os
 import pickle
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from ..corpus import CorpusError
+from ..corpus.errors import count
 from .annotator import Annotator, Batch, Results
+from .messages import notify
 
 _ATTEMPTS = 3  # for a batch whose workers die; Ray itself would try for ever
 _LOCAL_ENVIRONMENT = {
@@ -39,6 +40,7 @@ def run_on_ray(
     annotator = replace(
         annotator,
         model=str(model.resolve()) if model.is_dir() else annotator.model,
+        code=annotator.code and annotator.code.resolve(),
         gpu_id=0 if use_gpu else -1,  # Ray shows each worker its own GPU only.
     )
     with _connected(workers) as ray:
@@ -49,14 +51,8 @@ def run_on_ray(
 
         if not (blocks := [block(number, batch) for number, batch in enumerate(batches)]):
             return
-        resource = "GPU" if use_gpu else "CPU"
-        available = int(ray.cluster_resources().get(resource, 0))
-        if use_gpu and not available:
-            raise ValueError("Ray has no GPU. Leave out --gpu-id.")
-        if workers:
-            pool = ray.data.ActorPoolStrategy(size=min(workers, len(blocks), available or workers))
-        else:
-            pool = ray.data.ActorPoolStrategy(min_size=1, max_size=len(blocks))
+        sizes = pool_sizes(workers, len(blocks), ray.cluster_resources(), use_gpu)
+        pool = ray.data.ActorPoolStrategy(**sizes)
         _configure(ray.data.DataContext.get_current())
         dataset = ray.data.from_arrow_refs(blocks).map_batches(
             _Worker,
@@ -78,6 +74,27 @@ def run_on_ray(
             raise OSError(f"The job failed on Ray: {cause} Check the workers' memory.") from error
 
 
+def pool_sizes(
+    workers: int | None, batches: int, resources: Mapping[str, float], use_gpu: bool
+) -> dict[str, int]:
+    """Ask for all the workers, so that a cluster grows, but start with those that fit."""
+    resource = "GPU" if use_gpu else "CPU"
+    available = int(resources.get(resource, 0))
+    if use_gpu and not available and _address() == "local":
+        raise ValueError("Ray has no GPU. Leave out --gpu-id.")
+    wanted = min(workers or 1, batches)
+    if wanted > available:
+        notify(
+            f"Notice: Ray has {count(available, resource)} now, for {count(wanted, 'worker')}. "
+            "The rest start if the cluster grows."
+        )
+    return {
+        "min_size": max(1, min(wanted, available)),
+        "initial_size": wanted,
+        "max_size": wanted if workers else batches,
+    }
+
+
 class _Worker:
     def __init__(self, annotator: Annotator, count_attempt: Callable[[int], int]) -> None:
         self._annotator, self._count_attempt = annotator, count_attempt
@@ -91,10 +108,10 @@ class _Worker:
         number, batch = pickle.loads(data)
         if self._count_attempt(number) > _ATTEMPTS:
             cause = (
-                f"{_ATTEMPTS} workers died on the batch with this record, perhaps for lack of "
-                "memory. Run again with a lower --batch-size."
+                f"{batch[0].place}: {_ATTEMPTS} workers died on the batch that starts here, "
+                "perhaps for lack of memory. Run again with a lower --batch-size."
             )
-            return pickle.dumps([CorpusError(f"{record.place}: {cause}") for record in batch])
+            return pickle.dumps(ValueError(cause))
         try:
             return pickle.dumps(self._annotator(batch))
         except ValueError as error:  # Ray would wrap the message in a traceback.
@@ -123,10 +140,14 @@ def _configure(context: Any) -> None:
     logging.getLogger("ray.data").setLevel(logging.ERROR)
 
 
+def _address() -> str:
+    return os.environ.get("RAY_ADDRESS") or "local"
+
+
 @contextmanager
 def _connected(workers: int | None) -> Iterator[Any]:
     """Ray, joined to the cluster at `RAY_ADDRESS` or else started on this machine alone."""
-    address = os.environ.get("RAY_ADDRESS") or "local"
+    address = _address()
     if address == "local":
         os.environ.update(_LOCAL_ENVIRONMENT)  # Ray reads these when it is imported.
     os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # Failures reach us as exceptions.

@@ -11,11 +11,12 @@ from spacy.tokens import Doc
 
 from ..corpus import ReadOptions, atomic_write, read_docs
 from ..corpus.docs import remember_place
-from ..corpus.formats import detect_format, find_files
+from ..corpus.files import find_files
+from ..corpus.reading import may_hold_labels
 from ..corpus.records import read_records
-from ..corpus.source import Source
 from ..evaluation.report import DEFAULT_MAX_TOKENS, render_report
-from .pipelines import GpuId, load_pipeline
+from .messages import show
+from .pipelines import Code, GpuId, import_code, load_pipeline
 from .reader_flags import with_reader_flags
 from .scoring import RawText, refuse_to_overwrite, with_progress
 
@@ -25,9 +26,7 @@ def report(
     model: Annotated[str, typer.Argument(help="A spaCy pipeline: a folder or a package.")],
     source: Annotated[
         Path,
-        typer.Argument(
-            metavar="INPUT", help="Plain text, columns, JSON Lines, .spacy or a folder of them."
-        ),
+        typer.Argument(metavar="INPUT", help="Plain text or annotated data: a file or a folder."),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path(
         "report.html"
@@ -40,6 +39,7 @@ def report(
         int, typer.Option(min=1, help="Show this many tokens; the page says what was left out.")
     ] = DEFAULT_MAX_TOKENS,
     gpu_id: GpuId = -1,
+    code: Code = None,
     *,
     read_options: dict[str, Any],
 ) -> None:
@@ -49,6 +49,7 @@ def report(
     Example:
       spacy-nsr report training/model-best dev.conll --output report.html
     """
+    import_code(code)
     refuse_to_overwrite(source, output)
     with atomic_write(output) as file:
         nlp = load_pipeline(model, gpu_id)
@@ -60,13 +61,17 @@ def report(
             max_tokens=max_tokens,
         )
         file.write(page)
-    typer.echo(f"Wrote {output}")
+    show(f"Wrote {output}")
 
 
 def _read(source: Path, nlp: Language, gold: bool, read_options: dict[str, Any]) -> Iterator[Doc]:
     """Annotated input as gold Docs; anything else as `annotate` reads it, without entities."""
     files, options = find_files(source), ReadOptions(**read_options)
-    if gold and any(_format_of(file, options) not in ("text", "lines") for file in files):
+    if gold and not options.input_format and (pipes := [f for f in files if not f.is_file()]):
+        raise ValueError(
+            f"{pipes[0]} can be read only once, so name its format with --input-format."
+        )
+    if gold and any(may_hold_labels(file, nlp.vocab, options) for file in files):
         yield from read_docs(source, nlp, **read_options)
         return
     nlp.max_length = sys.maxsize  # Of a long text, only the part that is shown gets labelled.
@@ -74,12 +79,3 @@ def _read(source: Path, nlp: Language, gold: bool, read_options: dict[str, Any])
         doc = record.to_doc(nlp)
         remember_place(doc, record.place)
         yield doc
-
-
-def _format_of(file: Path, options: ReadOptions) -> str:
-    if options.input_format:
-        return options.input_format
-    if not file.is_file():
-        raise ValueError(f"{file} can be read only once, so name its format with --input-format.")
-    with Source(file, options.encoding) as source:
-        return detect_format(source, may_be_text=True)

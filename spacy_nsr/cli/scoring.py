@@ -10,13 +10,14 @@ import typer
 import wasabi
 from tqdm import tqdm
 
+from ..corpus.errors import printable
 from ..evaluation import Counts, Evaluation
-from .messages import notify
+from .messages import notify, show
 
 Item = TypeVar("Item")
 
 Gold = Annotated[
-    Path, typer.Argument(help="Annotated data: columns, JSON Lines, .spacy or a folder of them.")
+    Path, typer.Argument(help="Annotated data in any supported form: a file or a folder.")
 ]
 RawText = Annotated[
     bool,
@@ -56,10 +57,11 @@ def write_json(results: dict[str, Any], file: IO[str]) -> None:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Print names on the left and figures on the right, then a blank line."""
+    rows = [list(map(printable, row)) for row in rows]
     aligns: list[Literal["l", "r"]] = ["r" if column else "l" for column in range(len(header))]
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     table = wasabi.table(rows, header=header, divider=True, aligns=aligns, widths=widths)
-    typer.echo(table.strip("\n") + "\n")
+    show(table.strip("\n") + "\n")
 
 
 def percentages(counts: Counts) -> list[str]:

@@ -4,20 +4,24 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from spacy import util
 from spacy.language import Language
 from thinc.api import Config, set_gpu_allocator
 
-from ..config import load_config
-from ..corpus import read_docs
+from ..config import load_config, with_whole_blocks
 from ..training import fit
-from ..training.assembly import add_recognizer, add_vectors, build_pipeline, disable_stock_ner
+from ..training.assembly import (
+    add_recognizer,
+    add_vectors,
+    build_pipeline,
+    disable_stock_ner,
+    disown,
+)
 from ..training.fitting import default_config
 from ..training.output import Output
 from ..training.roles import find_recognizer, recognizer_names
-from .messages import notify
+from .messages import notify, show
 from .overrides import read_overrides
-from .pipelines import GpuId, load_pipeline, use_gpu
+from .pipelines import Code, GpuId, import_code, load_pipeline, use_gpu
 from .reader_flags import with_reader_flags
 
 CONTEXT_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
@@ -28,7 +32,7 @@ def train(
     ctx: typer.Context,
     data: Annotated[
         Path,
-        typer.Argument(metavar="TRAIN", help="A column, JSON Lines or .spacy file, or a folder."),
+        typer.Argument(metavar="TRAIN", help="Annotated data: a file or a folder."),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The folder for model-best and the checkpoint.")
@@ -48,10 +52,7 @@ def train(
     vectors: Annotated[
         str | None, typer.Option(help="A pipeline whose word vectors to use.")
     ] = None,
-    code: Annotated[
-        Path | None,
-        typer.Option(exists=True, dir_okay=False, help="A Python file that registers functions."),
-    ] = None,
+    code: Code = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Continue the run in the output folder.")
     ] = False,
@@ -77,7 +78,8 @@ def train(
     vectors = overrides.pop("paths.vectors", vectors)
     for path in filter(None, [data, dev]):
         path.stat()  # Name a missing file before the slow loading of pipelines.
-    folder = Output(output, resume=resume, force=force)
+    with Output(output, resume=resume, force=force) as folder:
+        pass  # And a folder that is taken.
     if base and Path(base).resolve() == folder.model.resolve():
         raise ValueError(f"Training would replace its own base, {base}. Choose another --output.")
     if vectors and Path(vectors).is_file():
@@ -85,8 +87,7 @@ def train(
             f"--vectors takes a pipeline, not a file. Make one first: "
             f"python -m spacy init vectors {lang or 'en'} {vectors} FOLDER"
         )
-    if code:
-        util.import_file(code.stem, code)
+    import_code(code)
     use_gpu(gpu_id)
 
     if base:
@@ -99,12 +100,17 @@ def train(
     if gpu_id >= 0 and (allocator := settings.interpolate()["training"].get("gpu_allocator")):
         set_gpu_allocator(allocator)
 
-    def read(path: Path) -> Any:
-        return read_docs(path, nlp, **read_options) if read_options else path
-
-    dev_data = read(dev) if dev else None
-    fit(nlp, read(data), dev_data, config=settings, output=output, resume=resume, force=force)
-    typer.echo(f"Saved the pipeline to {folder.model}")
+    fit(
+        nlp,
+        data,
+        dev,
+        config=settings,
+        output=output,
+        resume=resume,
+        force=force,
+        read_options=read_options,
+    )
+    show(f"Saved the pipeline to {folder.model}")
 
 
 def _on_base(
@@ -114,10 +120,11 @@ def _on_base(
     # An override goes to the base if the base has that part, and otherwise to the config.
     parts = ("nlp.", *(f"components.{name}." for name in nlp.component_names))
     if for_base := {key: value for key, value in overrides.items() if key.startswith(parts)}:
-        nlp = load_pipeline(base, config=for_base)
+        nlp = load_pipeline(base, config=with_whole_blocks(nlp.config, for_base))
     for_config = {key: value for key, value in overrides.items() if key not in for_base}
     if lang and lang != nlp.lang:
         raise ValueError(f"--lang is '{lang}', but the base's is '{nlp.lang}'. Leave it out.")
+    disown(nlp)
     if vectors:
         add_vectors(nlp, vectors)
 

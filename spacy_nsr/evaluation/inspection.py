@@ -13,6 +13,8 @@ from .mentions import is_unknown, lost_mentions, marked_sentence_starts, mention
 from .names import Name, Repeats, repeated_names
 from .places import Place, Places
 
+_STOPS = frozenset(".,;:!?")
+
 
 @dataclass(frozen=True)
 class Disagreement:
@@ -45,6 +47,7 @@ class Inspection:
         self.n_repeated_names = 0
         self.disagreements: list[Disagreement] = []
         self.lost_to_tokenisation: list[Place] = []
+        self.with_glued_punctuation: list[Place] = []
         self.n_annotated_entities = 0  # with those that the reader could not put on a Doc
 
         rule = default_rule()
@@ -85,10 +88,15 @@ class Inspection:
     def _add_lost_entities(self, doc: Doc, retokenised: Doc, places: Places) -> None:
         starts = {token.idx for token in retokenised}
         ends = {token.idx + len(token) for token in retokenised}
+        # Where the tokenizer splits a stop off a name, but the file has it inside the last token.
+        own_starts = {token.idx for token in doc}
+        stops = {t.idx + 1 for t in retokenised if t.text in _STOPS and t.idx not in own_starts}
         for mention in sorted(mentions_of(doc) + lost_mentions(doc)):
             self.n_annotated_entities += 1
             if mention.start not in starts or mention.end not in ends:
                 self.lost_to_tokenisation.append(places.of(mention))
+            elif mention.end in stops:
+                self.with_glued_punctuation.append(places.of(mention))
 
     @property
     def agreement(self) -> float | None:

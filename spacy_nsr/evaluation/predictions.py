@@ -6,6 +6,7 @@ from itertools import tee
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..corpus.docs import set_norms
 from ..corpus.examples import unlabelled_copy
 from .mentions import Mention, Ranges, is_unknown, lost_mentions, mentions_of
 
@@ -51,10 +52,10 @@ def pipeline_input(nlp: Language, gold: Doc, raw_text: bool) -> Doc:
     """The gold tokens and sentence starts, or the pipeline's own tokens. Never the entities."""
     if raw_text or not gold.has_annotation("SENT_START"):
         own = nlp.tokenizer(gold.text)
-        # Where the two agree, the tokenizer's Doc is better: it has the norms of special cases.
+        # Where the two agree, the tokenizer's Doc is better: it may have set more than norms.
         if raw_text or [t.text for t in own] == [t.text for t in gold]:
             return own
-    return unlabelled_copy(gold, nlp.vocab)
+    return set_norms(unlabelled_copy(gold, nlp.vocab), nlp)
 
 
 def predict(

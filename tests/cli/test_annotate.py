@@ -3,7 +3,9 @@ import json
 import multiprocessing
 import os
 import signal
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -12,11 +14,11 @@ from spacy.language import Language
 from spacy.tokens import DocBin
 from typer.testing import CliRunner
 
-from spacy_nsr.cli import app
+from spacy_nsr.cli import annotator, app
 from spacy_nsr.corpus import read_docs
 from spacy_nsr.pipeline.confidence import get_confidence
 from tests.corpus.forms import marked
-from tests.support import sample_examples
+from tests.support import ROOT, sample_examples
 
 pytestmark = pytest.mark.filterwarnings("ignore::spacy_nsr.corpus.CorpusWarning")
 
@@ -31,6 +33,10 @@ def touchy(doc):
         raise RuntimeError("cannot cope")
     if doc.text == "die" and multiprocessing.parent_process():
         os.kill(os.getpid(), signal.SIGKILL)
+    if doc.text == "spoil":
+        doc.vocab.cfg["spoilt"] = True
+    elif doc.vocab.cfg.get("spoilt"):
+        raise ValueError("the weights are gone")
     return doc
 
 
@@ -153,7 +159,7 @@ def test_a_bad_file_in_a_folder_can_be_skipped(ruler, tmp_path):
 def test_bad_arguments(ruler, tmp_path, monkeypatch, arguments, message):
     monkeypatch.setitem(sys.modules, "ray", None)
     (tmp_path / "in.jsonl").write_text(lines({"text": "a"}))
-    (tmp_path / "table.csv").write_text("id,text\n1,Ana Reis rows far\n2,Bo swims to Oslo\n")
+    (tmp_path / "table.csv").write_text("id,body\n1,Ana Reis rows far\n2,Bo swims to Oslo\n")
     assert message in annotate(ruler, *arguments, status=1).stderr
 
 
@@ -196,3 +202,95 @@ def test_corrections_come_back_as_gold(ruler, tmp_path):
     record["spans"].append({"start": 17, "end": 21, "label": "LOC"})
     (tmp_path / "corrected.jsonl").write_text(lines(record))
     assert marked(read_docs("corrected.jsonl", NLP)) == ["[Ana:PER] Reis rows to [Oslo:LOC]"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        (
+            "in.csv",
+            'id,text,day\n1,"Ana Reis, ""here""\nand there",mon\n\n2,Thanks,tue\n',
+            [
+                {"id": "1", "day": "mon", "text": 'Ana Reis, "here"\nand there'},
+                {"id": "2", "day": "tue", "text": "Thanks"},
+            ],
+        ),
+        ("in.tsv", 'Text\n"Hi" she said\nBye\n', [{"text": '"Hi" she said'}, {"text": "Bye"}]),
+        ("in.txt", "text;n\n雨が止んだ。;1\n", [{"n": "1", "text": "雨が止んだ。"}]),
+        ("in.csv", "sentence_id,text\n1,Bo\n1,rows\n", [{"text": "Bo rows "}]),
+        ("in.csv", "text,tag\nBo,B-X\nrows,O\n", [{"text": "Bo rows "}]),
+        ("in.tsv", "a\tDT\ntext\tNN\nis\tVBZ\n", [{"text": "a text is "}]),
+        ("in.txt", "Call, text, or write\nsoon\n", [{"text": "Call, text, or write\nsoon\n"}]),
+        ("in.txt", "a\r\r\nb", [{"text": "a\r\r\nb"}]),
+        (
+            "in.json",
+            '[{"id": 3, "data": {"text": "Hi", "n": 1}}]',
+            [{"id": 3, "n": 1, "text": "Hi"}],
+        ),
+        (
+            "in.json",
+            '{"id": 3, "tokens": ["a", "b"], "ner_tags": [0, 1]}',
+            [{"id": 3, "text": "a b "}],
+        ),
+    ],
+)
+def test_what_a_document_is_and_what_is_kept(ruler, tmp_path, name, content, expected):
+    (tmp_path / name).write_bytes(content.encode())
+    records = parse(annotate(ruler, name, "-").stdout)
+    assert all(record.pop("source").startswith(name) for record in records)
+    assert [{k: v for k, v in r.items() if k != "spans"} for r in records] == expected
+
+
+def test_a_text_with_an_unquoted_comma_is_a_bad_record(ruler, tmp_path):
+    (tmp_path / "in.csv").write_text('id,text\n1,"two\nlines"\n2,Well, hello\n')
+    assert "in.csv:4: the row has 3 cells" in annotate(ruler, "in.csv", "-", status=1).stderr
+
+
+def test_columns_keep_a_word_like_a_mark_and_get_sentences(ruler):
+    text = "Ana left. Bo stayed. Cy saw DOCSTART there."
+    annotate(ruler, "-", "out.conll", input=text)
+    assert marked(read_docs("out.conll", NLP)) == [
+        "Ana left . | Bo stayed . | Cy saw DOCSTART there ."
+    ]
+
+
+def test_the_output_is_valid_json(ruler):
+    result = annotate(ruler, "-", "-", input='{"text": "NaN", "a": 1e999, "b": [NaN, 0.5]}')
+    assert result.stdout == '{"text": "NaN", "a": null, "b": [null, 0.5], "spans": []}\n'
+    assert "become null" in result.stderr
+
+
+def test_the_victims_of_a_failing_pipeline_are_not_skipped(ruler, tmp_path):
+    texts = lines(*({"text": text} for text in ["a", "spoil", "b", "c"]))
+    flags = ["--skip-bad", "--batch-size", 2]
+    result = annotate(ruler, "-", "out.jsonl", *flags, input=texts, status=1)
+    assert "Error: <stdin>:3: the pipeline fails" in result.stderr
+    assert "the weights are gone" in result.stderr
+    assert "Skipped" not in result.stderr and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("form", ["text", "columns"])
+def test_new_words_do_not_pile_up(trained_nlp, trained_path, tmp_path, monkeypatch, form):
+    texts = [f"{eg.text} " for eg in sample_examples("dev", trained_nlp)][:4]
+    texts = [text + " ".join(f"w{i}x{j}" for j in range(50)) for i, text in enumerate(texts * 3)]
+    columns = "".join("-DOCSTART-\n" + "\n".join(text.split()) + "\n" for text in texts)
+    content = lines(*({"text": text} for text in texts)) if form == "text" else columns
+    expected = annotate(trained_path, "-", "-", "--batch-size", 2, input=content).stdout
+
+    nlp = spacy.load(trained_path)
+    monkeypatch.setattr(annotator, "load_pipeline", lambda *_: nlp)
+    monkeypatch.setattr(annotator, "_KEPT_WORDS", 10)
+    assert annotate(trained_path, "-", "-", "--batch-size", 2, input=content).stdout == expected
+    assert '"label": "PER"' in expected
+    assert [f"w{i}x7" in nlp.vocab.strings for i in range(12)] == [True] * 2 + [False] * 10
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGTERM")
+def test_a_terminated_job_leaves_nothing(tmp_path):
+    command = [sys.executable, "-m", "spacy_nsr", "annotate", "blank:xx", "-", tmp_path / "o.jsonl"]
+    with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE) as process:
+        while process.poll() is None and not list(tmp_path.iterdir()):
+            time.sleep(0.01)
+        process.terminate()
+        assert process.wait() == 128 + signal.SIGTERM
+    assert not list(tmp_path.iterdir())

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from spacy_nsr.cli import app
 from spacy_nsr.cli.annotator import Annotator
-from spacy_nsr.cli.ray_job import _Worker
+from spacy_nsr.cli.ray_job import _Worker, pool_sizes
 from spacy_nsr.corpus.records import Record
 from tests.support import ROOT, sample_examples
 
@@ -57,11 +57,35 @@ def test_a_batch_is_given_up_after_three_attempts():
 
     worker = _Worker(Annotator("blank:xx", "jsonl"), count_attempt=lambda number: number)
     batches = [pickle.dumps((number, [Record("in:1", "a", 1, {})])) for number in (3, 4)]
-    [third], [fourth] = map(
+    [third], fourth = map(
         pickle.loads, worker(pyarrow.table({"data": batches}))["data"].to_pylist()
     )
     assert third == (b'{"text": "a", "spans": []}\n', 0)
+    assert type(fourth) is ValueError  # which ends the job, even with --skip-bad
     assert str(fourth).startswith("in:1: 3 workers died")
+
+
+@pytest.mark.parametrize(
+    ("workers", "resources", "use_gpu", "sizes"),
+    [
+        (32, {"CPU": 4}, False, (4, 32, 32)),
+        (2, {"CPU": 4}, False, (2, 2, 2)),
+        (None, {"CPU": 4}, False, (1, 1, 100)),
+        (2, {"CPU": 4}, True, (1, 2, 2)),
+    ],
+)
+def test_a_cluster_is_asked_for_all_the_workers(
+    monkeypatch, capsys, workers, resources, use_gpu, sizes
+):
+    from ray.data import ActorPoolStrategy
+
+    monkeypatch.setenv("RAY_ADDRESS", "auto")  # Nothing connects.
+    pool = ActorPoolStrategy(**pool_sizes(workers, 100, resources, use_gpu))
+    assert (pool.min_size, pool.initial_size, pool.max_size) == sizes
+    assert ("if the cluster grows" in capsys.readouterr().err) == (sizes[0] < sizes[1])
+    monkeypatch.delenv("RAY_ADDRESS")
+    with pytest.raises(ValueError, match="no GPU"):
+        pool_sizes(workers, 100, resources, use_gpu=True)
 
 
 def test_the_output_is_identical_though_a_worker_is_killed(trained_path, tmp_path):

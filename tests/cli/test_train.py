@@ -1,13 +1,17 @@
 import json
 
+import catalogue
 import numpy as np
 import pytest
 import spacy
 from spacy import util
+from spacy.language import DEFAULT_CONFIG_PRETRAIN_PATH
 from spacy.training import Example
 from typer.testing import CliRunner
 
 from spacy_nsr.cli import app
+from spacy_nsr.config import load_config
+from spacy_nsr.training.output import Output
 from tests.support import SAMPLE, TINY
 from tests.training.tiny import SCHEDULE, TOK2VEC, weights
 
@@ -126,3 +130,82 @@ def test_reader_flags_reach_the_reader(train):
 )
 def test_bad_arguments(train, vectors, arguments, message):
     assert message in train(*arguments, status=1)
+
+
+def test_a_folder_in_use_is_refused(train, tmp_path):
+    with Output(tmp_path / "out", resume=False, force=False):
+        assert "in use by another run" in train(*SMALL, status=1)
+
+
+RULE = """
+import numpy
+import spacy
+
+@spacy.registry.misc("tests.NoLinks.v1")
+def make_rule():
+    return lambda doc: numpy.zeros((0, 2), dtype="int64")
+"""
+
+
+def test_a_rule_of_your_own_works_in_every_command(train, tmp_path, monkeypatch):
+    (tmp_path / "rule.py").write_text(RULE)
+    monkeypatch.setattr(catalogue, "REGISTRY", dict(catalogue.REGISTRY))
+    train(*SMALL, "--code", "rule.py", "--components.nsr_ner.skip_edges.@misc", "tests.NoLinks.v1")
+    model = "out/model-best"
+    for command in [
+        ["evaluate", model, "train.conll"],
+        ["compare", model, model, "train.conll", "--resamples", "100"],
+        ["annotate", model, "train.conll", "-"],
+        ["report", model, "train.conll"],
+        ["convert", "train.conll", "train.spacy", "--pipeline", model],
+    ]:
+        del catalogue.REGISTRY["spacy", "misc", "tests.NoLinks.v1"]
+        assert "give that file as --code" in CliRunner().invoke(app, command).output
+        result = CliRunner().invoke(app, [*command, "--code", "rule.py"])
+        assert result.exit_code == 0, result.output
+
+
+@pytest.mark.parametrize("on_base", [False, True])
+def test_an_override_may_name_another_function(train, trained_path, on_base):
+    start = ["--base", trained_path] if on_base else SMALL
+    train(*start, "--components.nsr_ner.skip_edges.@misc", "spacy_nsr.RareRepeats.v1")
+    block = spacy.load("out/model-best").config["components"]["nsr_ner"]["skip_edges"]
+    assert block["@misc"] == "spacy_nsr.RareRepeats.v1"
+
+
+def test_the_meta_is_not_the_bases(train, base, tmp_path):
+    theirs = {"author": "Ana", "email": "a@b", "url": "u", "license": "MIT", "version": "3.1.0"}
+    theirs |= {"description": "Theirs", "sources": [{"name": "Their corpus"}]}
+    base.meta.update(theirs, performance={"speed": 9.0, "tag_acc": 0.5})
+    base.to_disk(tmp_path / "base")
+    train("--base", "base", *SMALL)
+    meta = spacy.load("out/model-best").meta
+    assert [key for key in theirs if meta[key] == theirs[key]] == []
+    assert meta["sources"] == [{"name": "xx_pipeline 3.1.0", "url": "u", "license": "MIT"}]
+    assert "speed" not in meta["performance"] and meta["performance"]["tag_acc"] == 0.5
+
+
+def test_the_saved_config_reads_the_data_as_the_command_did(train):
+    train(*SMALL, "--split-every", "2")
+    nlp = spacy.load("out/model-best")
+    corpus = spacy.registry.resolve({"c": nlp.config.interpolate()["corpora"]["train"]})["c"]
+    assert max(len(list(example.reference.sents)) for example in corpus(nlp)) == 2
+
+
+def test_pretrained_weights_are_the_start(train, tmp_path):
+    config = load_config("nsr", util.dict_to_dot({"components": {"nsr_ner": TINY}}))
+    config["components"]["nsr_ner"]["model"]["tok2vec"] = TOK2VEC
+    pretraining = util.load_config(DEFAULT_CONFIG_PRETRAIN_PATH)
+    pretraining["pretraining"].update(component="nsr_ner", layer="tok2vec")
+    pretraining.merge(config).to_disk("mine.cfg", interpolate=False)
+    layer = spacy.registry.resolve({"layer": TOK2VEC})["layer"].initialize()
+    (tmp_path / "weights.bin").write_bytes(layer.to_bytes())
+
+    still = "--training.optimizer.learn_rate.initial_rate=0.0"
+    train("--config", "mine.cfg", "--paths.init_tok2vec", "weights.bin", still)
+    found = spacy.load("out/model-best").get_pipe("nsr_ner").model.get_ref("tok2vec")
+    tables = [[n.get_param("E") for n in m.walk() if "E" in n.param_names] for m in (found, layer)]
+    assert len(tables[0]) == 4
+    np.testing.assert_allclose(*map(np.concatenate, tables), atol=1e-6)
+    assert "no file" in train(*SMALL, "--force", "--paths.init_tok2vec", "absent.bin", status=1)
+    assert "is not used" in train(*SMALL, "--force", "--paths.init_tok2vec", "weights.bin")
