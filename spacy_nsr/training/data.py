@@ -28,11 +28,11 @@ _SHORTEST_CUT = 50  # tokens; shorter Docs are never cut to make a development s
 
 
 def load_examples(
-    nlp: Language, data: Data, argument: str, read_options: Mapping[str, Any]
+    nlp: Language, data: Data, argument: str, read_options: Mapping[str, Any] | None = None
 ) -> list[Example]:
     items: Iterable[object]
     if isinstance(data, str | PathLike):
-        items = read_docs(Path(data), nlp, **read_options)
+        items = read_docs(Path(data), nlp, **read_options or {})
     elif isinstance(data, DocBin):
         items = data.get_docs(nlp.vocab)
     else:

@@ -201,8 +201,11 @@ def test_pretrained_weights_are_the_start(train, tmp_path):
     layer = spacy.registry.resolve({"layer": TOK2VEC})["layer"].initialize()
     (tmp_path / "weights.bin").write_bytes(layer.to_bytes())
 
-    still = "--training.optimizer.learn_rate.initial_rate=0.0"
-    train("--config", "mine.cfg", "--paths.init_tok2vec", "weights.bin", still)
+    # thinc's averages start from zero, and would shrink even weights that never move.
+    still = [
+        f"--training.optimizer.{x}" for x in ("learn_rate.initial_rate=0.0", "use_averages=false")
+    ]
+    train("--config", "mine.cfg", "--paths.init_tok2vec", "weights.bin", *still)
     found = spacy.load("out/model-best").get_pipe("nsr_ner").model.get_ref("tok2vec")
     tables = [[n.get_param("E") for n in m.walk() if "E" in n.param_names] for m in (found, layer)]
     assert len(tables[0]) == 4
