@@ -1,6 +1,7 @@
 """Checking a file's marks: the units of their offsets, what they cover, and overlaps."""
 
 import re
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Sequence
 
@@ -54,8 +55,19 @@ class MarkChecker:
             if all(mark.surface is not None and _agrees(mark, text) for mark in moved):
                 self._notices.add(entry.place, "text", "with offsets that count CR LF as one.")
                 return moved
-        if self._options.offsets is None and (other := from_utf16(marks, text)) != list(marks):
-            fits, other_fits = (all(_is_whole(m, text) for m in some) for some in (marks, other))
+        if self._options.offsets or text.isascii():
+            return marks
+        fits = _fit(marks, text)
+        if not fits and _fit(moved := _from_composed(marks, text), text):
+            self._notices.add(
+                entry.place,
+                "text",
+                "with accents stored apart from their letters (NFD), and offsets that fit only if "
+                "the two count as one. They are read so; to prevent that, give --offsets chars.",
+            )
+            return moved
+        if (other := from_utf16(marks, text)) != list(marks):
+            other_fits = _fit(other, text)
             self._like_utf16 += other_fits
             self._unlike_utf16 += fits and not other_fits
             if other_fits:
@@ -116,6 +128,15 @@ def from_utf16(marks: Sequence[Mark], text: str) -> list[Mark]:
     return _moved(marks, wide, -1) if wide else list(marks)
 
 
+def _from_composed(marks: Sequence[Mark], text: str) -> Sequence[Mark]:
+    """Marks on a text that was decomposed after it had been labelled."""
+    if not unicodedata.is_normalized("NFD", text):
+        return marks
+    letters = enumerate(unicodedata.normalize("NFC", text))
+    accents = [i for i, letter in letters for _ in unicodedata.normalize("NFD", letter)[1:]]
+    return _moved(marks, accents, +1)
+
+
 def _moved(marks: Sequence[Mark], points: list[int], step: int) -> list[Mark]:
     """Move each offset by one step for each point before it."""
     return [
@@ -135,10 +156,18 @@ def _agrees(mark: Mark, text: str) -> bool:
     return words in (mark.surface.split(), mark.surface.replace("\\n", " ").split())
 
 
+def _fit(marks: Sequence[Mark], text: str) -> bool:
+    return all(_is_whole(mark, text) for mark in marks)
+
+
 def _is_whole(mark: Mark, text: str) -> bool:
     """Whether a mark starts and ends where words do."""
     start, end = mark.start, mark.end
     if not 0 <= start < end <= len(text) or text[start].isspace() or text[end - 1].isspace():
         return False
-    cuts_word = any(0 < i < len(text) and text[i - 1 : i + 1].isalnum() for i in (start, end))
-    return not cuts_word and _agrees(mark, text)
+    cuts = (text[i - 1 : i + 1] for i in (start, end) if 0 < i < len(text))
+    return not any(map(_is_in_a_word, cuts)) and _agrees(mark, text)
+
+
+def _is_in_a_word(pair: str) -> bool:
+    return all(character.isalnum() or unicodedata.combining(character) for character in pair)

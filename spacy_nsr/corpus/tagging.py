@@ -58,7 +58,7 @@ class Tagging:
         """A document of one sentence. With no `cells`, its tags are unknown."""
         if cells is not None and len(cells) != len(words):
             raise RowError(
-                f"there are {count(len(words), 'token')} but {count(len(cells), 'tag')}. "
+                f"it has {count(len(words), 'token')} but {count(len(cells), 'tag')}. "
                 "Give each token one tag."
             )
         tags = [UNKNOWN] * len(words) if cells is None else self.read_tags(cells)

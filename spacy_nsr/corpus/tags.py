@@ -16,6 +16,7 @@ PREFIXED = re.compile(r"([BIESLUMbieslum])[-_\u2010\u2011\u2013]\s*(\S.*)", re.D
 SUFFIXED = re.compile(r"(.+)[-_]([BIES])")
 UNTYPED = re.compile(r"([BIESLUMbieslum])[-_]?")
 _SECOND_TAG = re.compile(r"[,;|+\s]\s*[BIESLUM][-_][^\W\d]|[,;|]\s*O$")
+_LIST = re.compile(r"""\[['"{0-9].*\]""", re.DOTALL)  # as pandas and Label Studio write one
 _CLASS_NUMBER = re.compile(r"(-?[0-9]{1,9})(\.0)?")
 _PREFIXES = {
     "iob1": "BI",
@@ -113,6 +114,11 @@ class TagReader:
             return OUTSIDE
         if cell in UNKNOWN_CELLS:
             return UNKNOWN
+        if _LIST.fullmatch(cell):
+            raise RowError(
+                f"the cell {quote(cell)} holds a list, and lists in cells are not read. "
+                "Export the data as JSON, or write the tags with spaces between them."
+            )
         if _SECOND_TAG.search(cell) or (self.style == "bare" and re.search("[,;|]", cell)):
             raise RowError(
                 f"the cell {quote(cell)} holds more than one tag, and entities cannot overlap. "

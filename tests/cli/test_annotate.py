@@ -153,7 +153,7 @@ def test_a_bad_file_in_a_folder_can_be_skipped(ruler, tmp_path):
         (["absent", "out.jsonl"], "absent: No such file"),
         (["in.jsonl", "out.jsonl", "-n", 2, "--gpu-id", 0], "one process"),
         (["in.jsonl", "out.jsonl", "--ray"], "spacy-nsr[ray]"),
-        (["table.csv", "out.jsonl"], "table.csv:2: this looks like a table of texts"),
+        (["table.csv", "out.jsonl"], "table.csv:1: this looks like a table of texts"),
     ],
 )
 def test_bad_arguments(ruler, tmp_path, monkeypatch, arguments, message):

@@ -113,7 +113,8 @@ READINGS = {
         TWO_SENTENCES,
     ),
     "end flags inside an entity": (
-        "Dr B-PER _\n. I-PER EndOfSentence\nBo I-PER EndOfSentence\nAl B-PER EndOfSentence\nis O _\n",
+        "Dr B-PER _\n. I-PER EndOfSentence\nBo I-PER EndOfSentence\n"
+        "Al B-PER EndOfSentence\nis O _\n",
         ["[Dr . Bo:PER] | [Al:PER] | is"],
     ),
     "stray empty row": (

@@ -25,7 +25,7 @@ UNKNOWN = "?Ana ?Reis ?rows ?to ?Oslo"
 
 @pytest.fixture
 def read(tmp_path):
-    """Read files by their names, or a path. Gives the marked Docs, and all notices in one string."""
+    """Read files by their names, or a path. Gives the marked Docs, and the notices as a string."""
 
     def read(files, nlp=NLP, **options):
         path = files
@@ -50,6 +50,10 @@ def annotation(*spans, to_name="body", **more):
     return {"result": [{"type": "labels", "to_name": to_name, "value": v} for v in values], **more}
 
 
+def results(*pairs):
+    return {"result": [{"type": kind, "to_name": "body", "value": value} for kind, value in pairs]}
+
+
 def tasks(*annotation_lists, data=None):
     data = data or {"by": "Al", "body": TEXT}
     guess = [annotation((9, 13, "X"))]
@@ -68,6 +72,7 @@ def webanno(layers, *rows):
 
 
 PER, LOC = (0, 8, "PER"), (17, 21, "LOC")
+REGION = {"start": 0, "end": 8, "labels": ["PER"]}
 NAMED = "#T_SP=de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity|identifier|value"
 TWO_LAYERS = webanno("#T_SP=custom.A|x\n#T_SP=custom.B|y", "1-1\t0-2\tBo\tPER\tCREW")
 NESTED = "a 0 0 Port N * - - - - (ORG* -\na 0 1 Ellis N * - - - - (LOC)) -\n"
@@ -94,6 +99,24 @@ READINGS = {
         {},
         [ANA, ANA],
         "record 1: 1 task with annotations that differ",
+    ),
+    "label studio, a region with no label": (
+        tasks([results(("labels", {"start": 0, "end": 8, "labels": []}))]),
+        {},
+        ["?Ana ?Reis rows to Oslo"],
+        "",
+    ),
+    "label studio, a choice on an entity": (
+        tasks([results(("labels", REGION), ("choices", {"start": 0, "end": 8, "choices": ["a"]}))]),
+        {},
+        [ANA],
+        "",
+    ),
+    "label studio, spans of a taxonomy": (
+        tasks([results(("taxonomy", {"start": 0, "end": 8, "taxonomy": [["PER"]]}))]),
+        {},
+        [TEXT],
+        "1 task with spans that are left out",
     ),
     "json-min": (
         exports.json_file(
@@ -124,6 +147,18 @@ READINGS = {
     "a pair a line": (lines(*[[TEXT, {"entities": [PER]}]] * 2), {}, [ANA, ANA], ""),
     "utf-16 units, unasked": (lines(EMOJI), {}, ["🙂 🙂 🙂 an [ox:X] is"], "--offsets utf16"),
     "utf-16 units": (lines(EMOJI), {"offsets": "utf16"}, ["🙂 🙂 🙂 [an:X] ox is"], ""),
+    "decomposed after labelling": (
+        lines({"text": "Zoe\u0308 met Rene\u0301", "label": [[0, 3, "A"], [8, 12, "B"]]}),
+        {},
+        ["[Zoe\u0308:A] met [Rene\u0301:B]"],
+        "fit only if the two count as one",
+    ),
+    "decomposed before labelling": (
+        lines({"text": "Zoe\u0308 a b", "label": [[5, 6, "A"]]}),
+        {},
+        ["Zoe\u0308 [a:A] b"],
+        "",
+    ),
     "overlaps": (
         lines({"text": TEXT, "spans": [[4, 13, "A"], [9, 16, "B"], [0, 13, "C"], [14, 21, "D"]]}),
         {"overlaps": "longest"},
@@ -182,6 +217,12 @@ READINGS = {
         {"tag_names": "O,B-PER"},
         ["[Bo:PER] ; is"],
         "in.csv:3: skipped the lines above",
+    ),
+    "sentence rows, no-break spaces": (
+        {"in.csv": "text,tags\nBo\xa0is,B-PER O\n1\xa0000 m,B-N O\n"},
+        {},
+        ["[Bo:PER] is", "[1\xa0000:N] m"],
+        "",
     ),
     "brat, pieces": (
         {
@@ -250,6 +291,10 @@ FAULTS = {
     "parts of speech": (lines({"tokens": ["a"], "tags": ["DT"]}), "none is O"),
     "few tags": (lines({"tokens": ["a", "b"], "tags": ["O"]}), ":1: .*2 tokens but 1 tag"),
     "few tags in a cell": ({"in.csv": "text,tags\na b,O O\nc d,O\n"}, ":3: .*2 tokens but 1 tag"),
+    "a list in a cell": (
+        {"in.csv": "text,tags\na b,\"['B-X', 'O']\"\n"},
+        ":2: .*holds a list.*as JSON",
+    ),
     "two layers": (TWO_LAYERS, r"\['A.x', 'B.y'\].*--tag-column"),
     "spans in another text": (
         tasks([annotation(PER)], data={"text": "Hi there all", "body": TEXT}),

@@ -85,7 +85,11 @@ class Preamble:
         widths = {len(other.cells) for other in self.rows if other is not row}
         fits = self._dialect.separator != " " or len(row.cells) in widths or not widths
         is_untagged_table = len(row.cells) > 1 and not any(map(_has_tag, self.rows))
-        is_named = len(roles) > 1 or ("token" in roles and is_untagged_table)
+        # Below a row of its own shape, a lone "text" or "word" is just a word.
+        above = {len(other.cells) for other in self.rows if other.number < row.number}
+        is_named = len(roles) > 1 or (
+            "token" in roles and is_untagged_table and len(row.cells) not in above
+        )
         return is_named and fits and not _has_tag(row)
 
     def _query_lone_type(self, row: Row, cell: str, tags: Collection[str]) -> None:

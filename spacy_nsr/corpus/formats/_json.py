@@ -78,7 +78,7 @@ def _read_span(item: object) -> list[Mark]:
     elif isinstance(item, list) and len(item) == 3:
         start, end, labels = item
     start, end = _whole_number(start), _whole_number(end)
-    labels = labels if isinstance(labels, list) and labels else [labels]
+    labels = labels if isinstance(labels, list) else [labels]
     if start is None or end is None or not all(isinstance(x, str) and x.strip() for x in labels):
         raise RowError(
             f"{quote(item, 100)} is not a span. Write it as "
@@ -87,7 +87,8 @@ def _read_span(item: object) -> list[Mark]:
     if answer in ("reject", "ignore"):  # Prodigy's verdict on this span
         return [Mark(start, end, UNSURE)] if answer == "ignore" else []
     surface = surface if isinstance(surface, str) else None
-    return [Mark(start, end, str(label).strip(), surface) for label in labels]
+    # Label Studio exports a region that was never given a label, too.
+    return [Mark(start, end, str(label).strip(), surface) for label in labels or [UNSURE]]
 
 
 def _whole_number(value: object) -> int | None:

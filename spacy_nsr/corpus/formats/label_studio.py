@@ -66,6 +66,12 @@ def _marks(file: Input, place: str, task: dict[str, Any], key: str) -> list[Mark
         return None
     annotations = [each for each in annotations if each.get("ground_truth")] or annotations
     readings = [_entities(file, each, task["data"], key) for each in annotations]
+    if _has_foreign_spans(annotations[-1]):
+        file.notices.add(
+            place,
+            "task",
+            "with spans that are left out, as only those of a <Labels> control are entities.",
+        )
     if len({frozenset(mark[:3] for mark in marks) for marks in readings}) > 1:
         file.notices.add(
             place,
@@ -74,6 +80,16 @@ def _marks(file: Input, place: str, task: dict[str, Any], key: str) -> list[Mark
             "To choose another, mark it as the ground truth or delete the rest.",
         )
     return readings[-1]
+
+
+def _has_foreign_spans(annotation: dict[str, Any]) -> bool:
+    """Spans of HTML, of a taxonomy or the like. A choice may also belong to an entity's span."""
+    starts = {
+        (result.get("type") == "labels", str(result["value"]["start"]))
+        for result in _results(annotation)
+        if isinstance(result.get("value"), dict) and "start" in result["value"]
+    }
+    return any((True, start) not in starts for _, start in starts)
 
 
 def _entities(

@@ -27,8 +27,8 @@ def read(file: Input) -> Iterator[Entry]:
     tagging = Tagging.of_cells(file, (tag for _, cells in rows for tag in _split(cells, column)))
 
     def entry(place: str, cells: list[str]) -> Entry:
-        words = _WORD.findall(table.cell(cells, table.text_column))
-        return tagging.sentence(place, words, _split(cells, column) if file.gold else None)
+        text, tags = table.cell(cells, table.text_column), _split(cells, column)
+        return tagging.sentence(place, _words(text, len(tags)), tags if file.gold else None)
 
     yield from file.each(table.rows(), entry)
     tagging.finish()
@@ -61,4 +61,9 @@ def _is_tag_list(tags: list[str]) -> bool:
 
 
 def _split(cells: list[str], column: int) -> list[str]:
-    return _WORD.findall(cell_at(cells, column))
+    return cell_at(cells, column).split()
+
+
+def _words(text: str, tags: int) -> list[str]:
+    """A no-break space may part two words or lie within one. The number of tags tells."""
+    return words if len(words := text.split()) == tags else _WORD.findall(text)
