@@ -128,10 +128,10 @@ def from_utf16(marks: Sequence[Mark], text: str) -> list[Mark]:
     return _moved(marks, wide, -1) if wide else list(marks)
 
 
-def _from_composed(marks: Sequence[Mark], text: str) -> Sequence[Mark]:
+def _from_composed(marks: Sequence[Mark], text: str) -> list[Mark]:
     """Marks on a text that was decomposed after it had been labelled."""
     if not unicodedata.is_normalized("NFD", text):
-        return marks
+        return list(marks)
     letters = enumerate(unicodedata.normalize("NFC", text))
     accents = [i for i, letter in letters for _ in unicodedata.normalize("NFD", letter)[1:]]
     return _moved(marks, accents, +1)

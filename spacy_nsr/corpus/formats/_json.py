@@ -1,10 +1,11 @@
 """What the JSON forms share: finding a text in a record, and reading lists of spans."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from ..entry import UNSURE, Mark
-from ..errors import RowError, quote
+from ..errors import CorpusError, RowError, quote
 from ..input import Input
 
 
@@ -33,6 +34,16 @@ def text_under(record: dict[str, Any], key: str) -> str:
     if not isinstance(record[key], str):
         raise RowError(f"the field {key!r} is {quote(record[key])}. It must be a string.")
     return record[key]
+
+
+def items_under(file: Input, key: str, noun: str) -> Iterator[tuple[str, object]]:
+    """Where each record holds a list of documents: these, with their places."""
+    for place, record in file.values.read(file.on_error):
+        items = record.get(key) if isinstance(record, dict) else None
+        if isinstance(items, list):
+            yield from ((f"{place}, {noun} {i}", item) for i, item in enumerate(items, 1))
+        else:
+            file.on_error(CorpusError(f"{place}: there is no list {key!r}. Export it again."))
 
 
 def holds_spans(value: object) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..entry import Entry
-from ..errors import CorpusError
 from ..input import Input
+from ._json import items_under
 from .spacy_classic import read_pair
 
 
@@ -17,14 +17,5 @@ def is_mine(file: Input) -> bool:
 
 
 def read(file: Input) -> Iterator[Entry]:
-    yield from file.each(_pairs(file), partial(read_pair, file))
+    yield from file.each(items_under(file, "annotations", "text"), partial(read_pair, file))
     file.reading = f"{file.source.encoding}, NER Annotator's JSON"
-
-
-def _pairs(file: Input) -> Iterator[tuple[str, object]]:
-    for place, export in file.values.read(file.on_error):
-        pairs = export.get("annotations") if isinstance(export, dict) else None
-        if isinstance(pairs, list):
-            yield from ((f"{place}, text {i}", pair) for i, pair in enumerate(pairs, 1))
-        else:
-            file.on_error(CorpusError(f"{place}: there is no list 'annotations'. Export it again."))

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..entry import Entry, Tokens
-from ..errors import CorpusError, RowError, quote
+from ..errors import RowError, quote
 from ..input import Input
 from ..tagging import Tagging
 from ..tags import TagReader
-from ._json import as_list, as_object, read_marks
+from ._json import as_list, as_object, items_under, read_marks
 
 
 def is_mine(file: Input) -> bool:
@@ -35,18 +35,9 @@ def read(file: Input) -> Iterator[Entry]:
         tags = tagging.read_tags(_tag(item) if file.gold else "-" for item in items)
         return tagging.entry(place, Tokens(words, _spaces(items, raw or ""), starts), tags)
 
-    yield from file.each(_paragraphs(file), entry)
+    yield from file.each(items_under(file, "paragraphs", "paragraph"), entry)
     tagging.finish()
     file.reading = f"{file.values.describe()}, spaCy 2's training format"
-
-
-def _paragraphs(file: Input) -> Iterator[tuple[str, object]]:
-    for place, record in file.values.read(file.on_error):
-        paragraphs = record.get("paragraphs") if isinstance(record, dict) else None
-        if isinstance(paragraphs, list):
-            yield from ((f"{place}, paragraph {i}", each) for i, each in enumerate(paragraphs, 1))
-        else:
-            file.on_error(CorpusError(f"{place}: there is no list 'paragraphs'. Add it."))
 
 
 def _word(token: dict[str, Any]) -> str:
