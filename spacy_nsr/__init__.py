@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .corpus import read_conll
+    from .pretrained import load
     from .training import fit
 
     __version__: str
 
-__all__ = ["fit", "read_conll"]
+__all__ = ["fit", "load", "read_conll"]
 
 # Imported on first use, so that `import spacy_nsr.crf` does not load spaCy.
-_HOMES = {"fit": ".training", "read_conll": ".corpus"}
+_HOMES = {"fit": ".training", "load": ".pretrained", "read_conll": ".corpus"}
 
 
 def __getattr__(name: str) -> Any:

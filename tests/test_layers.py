@@ -17,6 +17,7 @@ LAYERS = [
     "ml",
     "batch",
     "segments",
+    "pretrained",
     "config",
     "settings",
     "crf",

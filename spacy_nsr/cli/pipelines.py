@@ -7,6 +7,8 @@ import spacy
 import typer
 from spacy.language import Language
 
+from ..pretrained import locate
+
 GpuId = Annotated[int, typer.Option("--gpu-id", "-g", help="The GPU to use, or -1 for the CPU.")]
 Code = Annotated[
     Path | None,
@@ -40,7 +42,7 @@ def use_gpu(gpu_id: int) -> None:
 def load_pipeline(name: str | Path, gpu_id: int = -1, **load_options: Any) -> Language:
     """Load a pipeline from its folder, its package name or `blank:LANG`."""
     use_gpu(gpu_id)
-    name = str(name)
+    name = str(locate(name))
     if not (name.startswith("blank:") or (name and spacy.util.is_package(name))):
         _check_folder(Path(name))
     try:
