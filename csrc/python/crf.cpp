@@ -160,11 +160,12 @@ py::tuple chain_nll(const InstructionSet& kernels, const Input& input, const Ind
 // Decodes, unless given tags, and then finds the spans in the same graph.
 py::tuple find_spans(const InstructionSet& kernels, const Input& input, int chain_edges,
                      const Indices& fixed, const std::optional<Indices>& tags, int max_sweeps,
-                     const Scores& first_mask, const Views& views, bool loopy) {
+                     const Scores& first_mask, const Views& views, bool loopy, const Sets& sets) {
   require(0 <= chain_edges && chain_edges <= input.arrays.edges, "The chain is out of range.");
   const int64_t* fixed_tags = input.labelling(fixed, "fixed");
   const int64_t* given = tags ? input.labelling(*tags, "tags") : nullptr;
-  const SpanSettings settings = span_settings(first_mask, input.arrays.layout.labels, views, loopy);
+  const SpanSettings settings =
+      span_settings(first_mask, input.arrays.layout.labels, views, loopy, sets);
   Spans spans;
   run_without_gil(kernels, input, [&](const Algorithms& algorithms, const Graph& graph) {
     const Labels labels = given ? graph.read_labels(given, 0, "tags")

@@ -189,14 +189,18 @@ class Piece {
 };
 
 py::tuple search(const Piece& piece, const Indices& fixed, const Flags& is_first,
-                 const Flags& is_last, const Scores& first_mask, const Scores& last_mask,
-                 const Scores& chain_mask, int max_sweeps, const Views& views, bool loopy) {
+                 const Flags& is_last, const std::optional<Scores>& bonuses,
+                 const Scores& first_mask, const Scores& last_mask, const Scores& chain_mask,
+                 int max_sweeps, const Views& views, bool loopy, const Sets& sets) {
   const TableLayout layout = piece.engine().layout;
   const Constraints constraints{
       within(fixed, piece.tokens, kUnknown, layout.labels, "fixed"),
-      sized(is_first, piece.tokens, "is_first"), sized(is_last, piece.tokens, "is_last"),
-      sized(last_mask, layout.labels, "last_mask"), sized(chain_mask, layout.size(), "chain_mask")};
-  const SpanSettings settings = span_settings(first_mask, layout.labels, views, loopy);
+      sized(is_first, piece.tokens, "is_first"),
+      sized(is_last, piece.tokens, "is_last"),
+      sized(last_mask, layout.labels, "last_mask"),
+      sized(chain_mask, layout.size(), "chain_mask"),
+      bonuses ? sized(*bonuses, py::ssize_t{piece.tokens} * layout.labels, "bonuses") : nullptr};
+  const SpanSettings settings = span_settings(first_mask, layout.labels, views, loopy, sets);
   Spans spans;
   {
     const py::gil_scoped_release release;

@@ -15,6 +15,7 @@ void constrain(const Constraints& constraints, const float* first_mask, TableLay
   for (int k = 0; k < scores.tokens; ++k) {
     const int64_t token = scores.start + k, tag = constraints.fixed[token];
     float* row = &scores.unary[size_t(k) * layout.labels];
+    if (constraints.bonuses) add(constraints.bonuses + token * layout.labels, layout.labels, row);
     if (constraints.is_first[token]) add(first_mask, layout.labels, row);
     if (constraints.is_last[token]) add(constraints.last_mask, layout.labels, row);
     if (tag == kUnknown) continue;

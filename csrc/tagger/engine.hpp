@@ -24,11 +24,12 @@ struct Windows {
   std::vector<Group> groups;  // the chain first
 };
 
-// Which tags each token may take.
+// Which tags each token may take, and which it should.
 struct Constraints {
   const int64_t* fixed;                 // [tokens]: a tag, or kUnknown
   const bool *is_first, *is_last;       // [tokens]: of a sentence
   const float *last_mask, *chain_mask;  // [labels], [table]: -inf for what is illegal
+  const float* bonuses;                 // [tokens, labels], added to the unary scores; or null
 };
 
 // The scores of one window.

@@ -23,16 +23,19 @@ from ..settings import check_bool, check_choice, check_int, check_number, refuse
 from ..threads import limit_library_threads, map_threads
 from . import storage, surroundings
 from .confidence import UncalibratedWarning, to_probability
+from .cover import CoveredEntities, add_covers, write_cover
 from .decoders import Decoder
 from .entities import Entity, preset_tags, write_entities
 from .gold import gold_tags, warn_of_lost_entities
 from .graphs import DocGraph, join_graphs, make_graph
+from .hints import with_bonuses
 from .labels import check_labels
 from .objectives import ChainLikelihood, Objective
 from .search import Found, Search
 from .seen_names import SeenNames
 from .skip_edges import SkipEdgeRule, link, no_edges
 from .tags import TagScheme
+from .tuning import Tuning
 
 CALIBRATE_CALLBACK = "spacy_nsr.Calibrate.v1"
 PRECISIONS = ("auto", "float32", "int16")
@@ -44,8 +47,8 @@ _MAX_ENGINE_TOKENS, _MAX_MODEL_TOKENS = 4096, 16384
 class SkipChainRecognizer(TrainablePipe):
     """Labels all tokens of a Doc together, with a neural skip-chain CRF.
 
-    Settings are plain attributes, so that the config given at load time decides them. `cfg` and
-    `seen_names` hold only what training found out, and are saved.
+    Settings are plain attributes, so that the config given at load time decides them. `cfg`,
+    `seen_names` and `tuning` hold only what training and tuning found out, and are saved.
     """
 
     def __init__(
@@ -96,6 +99,7 @@ class SkipChainRecognizer(TrainablePipe):
         self.precision = precision
         self.cfg: dict[str, Any] = storage.new_cfg()
         self.seen_names = SeenNames()
+        self.tuning = Tuning()
         self.home = surroundings.Home(nlp)
         self._scheme = TagScheme([])
         self._engine = EngineSlot()
@@ -136,6 +140,7 @@ class SkipChainRecognizer(TrainablePipe):
         if len(merged) > n_before:
             # The new tags take a share of every marginal.
             self.cfg.update(labels=merged, calibration=None)
+            self._drop_tuning()
             for label in merged[n_before:]:
                 self.vocab.strings.add(label)
             self.set_output(len(self.scheme))
@@ -161,6 +166,7 @@ class SkipChainRecognizer(TrainablePipe):
         needed = surroundings.uses_vectors(self.model, nlp)
         self.cfg.update(trained=False, calibration=None, vectors=vectors if needed else None)
         self.seen_names = SeenNames()
+        self._drop_tuning()
         callback = nlp.config["training"].get("before_to_disk") if nlp else None
         if isinstance(callback, dict) and callback.get("@callbacks") == CALIBRATE_CALLBACK:
             self._warned.add("uncalibrated")  # every model that this training saves will be
@@ -190,6 +196,7 @@ class SkipChainRecognizer(TrainablePipe):
             backprop(d_factors)
         losses[self.name] += loss
         self.cfg.update(trained=True, calibration=None, loopy_confidence=False)
+        self._drop_tuning()
         self.seen_names.add(entity for example in examples for entity in example.reference.ents)
         if sgd not in (None, False):
             self.finish_update(sgd)
@@ -226,6 +233,8 @@ class SkipChainRecognizer(TrainablePipe):
     def set_annotations(self, docs: Iterable[Doc], entities: Sequence[Sequence[Entity]]) -> None:
         for doc, found in zip(docs, entities, strict=True):
             write_entities(doc, found, self.overwrite)
+            if isinstance(found, CoveredEntities):
+                write_cover(doc, found, self.tuning.covers)
 
     def factor_graph(self, doc: Doc) -> DocGraph:
         """The graph that is decoded: scored, with illegal tags forbidden and presets clamped."""
@@ -239,7 +248,9 @@ class SkipChainRecognizer(TrainablePipe):
     def factors(self, docs: Sequence[Doc]) -> Iterator[Factors]:
         """The model's scores in prediction, a few windows at a time."""
         self._check_ready(docs, trained=True)
-        parts = predict_in_parts(self.model, self.prediction_batch(docs, self.skip_edges))
+        batch = self.prediction_batch(docs, self.skip_edges)
+        parts = predict_in_parts(self.model, batch)
+        parts = with_bonuses(parts, self.tuning.hints, batch.tokens, self.scheme)
         while True:
             with self._own_threads():  # but not while the caller has control
                 factors = next(parts, None)
@@ -253,7 +264,9 @@ class SkipChainRecognizer(TrainablePipe):
         integers = self.precision == "int16" or (self.precision == "auto" and is_typed(self.model))
         engine = self._engine.get(self.model, integers) if self.decoder.is_exact else None
         loopy = self.cfg["loopy_confidence"]
-        search = Search(self.model, engine, self.decoder, self.scheme, self.seen_names, loopy)
+        search = Search(
+            self.model, engine, self.decoder, self.scheme, self.seen_names, loopy, self.tuning
+        )
         sizes = np.array([len(doc) for doc in docs])
         ranges = cut(sizes, _MAX_ENGINE_TOKENS if engine else _MAX_MODEL_TOKENS)
         # The engine's threads each take whole batches. Otherwise they share one batch's windows.
@@ -286,12 +299,13 @@ class SkipChainRecognizer(TrainablePipe):
         return batch
 
     def _predict(self, docs: list[Doc], rule: SkipEdgeRule) -> list[list[Entity]]:
-        *places, evidence = self.search(docs, rule)
+        *places, evidence, marginals = self.search(docs, rule)
         confidences = to_probability(evidence, self.cfg["calibration"])
         entities: list[list[Entity]] = [[] for _ in docs]
         labels, columns = self.labels, [column.tolist() for column in (*places, confidences)]
+        least = self.tuning.least_confidences
         for position, start, end, label, confidence in zip(*columns, strict=True):
-            if confidence >= self.min_confidence:
+            if confidence >= self.min_confidence and confidence >= least.get(labels[label], 0):
                 entities[position].append(Entity(start, end, labels[label], confidence))
         if self.cfg["calibration"] is None:
             self._warn_once(
@@ -301,7 +315,18 @@ class SkipChainRecognizer(TrainablePipe):
                 "[training.before_to_disk], until it finds entities in the development data.",
                 UncalibratedWarning,
             )
+        if covers := self.tuning.covers:
+            return add_covers(entities, covers, marginals, [len(doc) for doc in docs])
         return entities
+
+    def _drop_tuning(self) -> None:
+        if self.tuning:
+            self.tuning = Tuning()
+            warnings.warn(
+                f"'{self.name}' has changed, so the name lists, least confidences and cover that "
+                "it was tuned to no longer fit and are dropped. Tune it again.",
+                stacklevel=3,
+            )
 
     def _own_threads(self) -> AbstractContextManager:
         """Keep PyTorch to `n_threads`. A transformer is large enough to want the host's choice."""

@@ -15,16 +15,21 @@ from ..native import kernels
 from ..segments import Indices
 from ..threads import map_threads
 from .confidence import VIEWS, log_odds
+from .cover import bridge_whitespace, tag_sets
 from .decoders import Decoder
 from .graphs import make_graph
+from .hints import Bonuses, with_bonuses
 from .seen_names import SeenNames
 from .tags import TagScheme
+from .tuning import Tuning
 
 # Tokens and edges in one call of the engine, when a Doc is long.
 _MAX_ENGINE_PART = 2**15
+_NO_MARGINALS = np.zeros((0, 0), dtype=np.float32)
 
-# Each span's first token, last token and first tag, and its probability in each view.
-_Spans = tuple[Indices, np.ndarray]
+# Each span's first token, last token and first tag, and its probability in each view; and each
+# token's marginals, flat.
+_Spans = tuple[Indices, np.ndarray, np.ndarray]
 
 
 class Found(NamedTuple):
@@ -35,6 +40,7 @@ class Found(NamedTuple):
     ends: Indices
     labels: Indices
     evidence: np.ndarray  # [entities, 3]: two log-odds, and whether training has shown the name
+    marginals: np.ndarray  # [tokens, covers]; with no covers or no tokens, [0, 0]
 
     @classmethod
     def join(cls, parts: Iterable[tuple[int, "Found"]]) -> "Found":
@@ -42,8 +48,10 @@ class Found(NamedTuple):
         shifted = [found._replace(docs=found.docs + first) for first, found in parts]
         if len(shifted) == 1:
             return shifted[0]
-        nothing = (*np.zeros((4, 0), dtype=np.int64), np.zeros((0, len(VIEWS) + 1)))
-        return cls(*map(np.concatenate, zip(nothing, *shifted, strict=True)))
+        nothing = (*np.zeros((4, 0), dtype=np.int64), np.zeros((0, len(VIEWS) + 1)), _NO_MARGINALS)
+        *columns, marginals = zip(nothing, *shifted, strict=True)
+        filled = [part for part in marginals if part.size] or [_NO_MARGINALS]
+        return cls(*map(np.concatenate, (*columns, filled)))
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,7 @@ class Search:
     scheme: TagScheme
     seen: SeenNames
     loopy: bool  # whether evidence is weighed as a calibration of format 1 expects
+    tuning: Tuning
 
     def __call__(self, batch: Batch, n_threads: int) -> Found:
         if not len(batch):
@@ -62,9 +71,10 @@ class Search:
             spans = map_threads(self._native(batch), batch.parts(_MAX_ENGINE_PART), n_threads)
         else:
             spans = []
-            for factors in predict_in_parts(self.model, batch):
+            parts = predict_in_parts(self.model, batch)
+            for factors in with_bonuses(parts, self.tuning.hints, batch.tokens, self.scheme):
                 spans += map_threads(self._in_window, factors.windows(), n_threads)
-        extents, probabilities = map(np.concatenate, zip(*spans, strict=True))
+        extents, probabilities, marginals = map(np.concatenate, zip(*spans, strict=True))
 
         tokens, (firsts, lasts, tags) = batch.tokens, extents.T
         docs, labels = tokens.owners[firsts], self.scheme.label_indices(tags)
@@ -73,18 +83,29 @@ class Search:
         evidence[:, :-1] = log_odds(probabilities)
         evidence[:, -1] = self.seen.among(names, tokens.phrases(firsts, lasts))
         offsets = tokens.offsets[docs]
-        return Found(docs, firsts - offsets, lasts + 1 - offsets, labels, evidence)
+        if self.tuning.covers:
+            marginals = bridge_whitespace(marginals.reshape(len(tokens), -1), tokens)
+        else:
+            marginals = _NO_MARGINALS
+        return Found(docs, firsts - offsets, lasts + 1 - offsets, labels, evidence, marginals)
 
     def _native(self, batch: Batch) -> Callable[[Batch], _Spans]:
         engine = self.engine
         assert engine is not None
         reading, masks = engine.plan(batch.tokens), self.scheme.masks(is_typed(self.model))
-        settings = *masks, self.decoder.max_sweeps, VIEWS, self.loopy
-        return lambda part: _placed(part, *engine.search(part, reading, *settings))
+        hints, sets = self.tuning.hints, tag_sets(self.tuning.covers, self.scheme)
+        settings = *masks, self.decoder.max_sweeps, VIEWS, self.loopy, sets
+        bonuses = Bonuses(hints, batch.tokens, self.scheme) if hints else None
+
+        def search_part(part: Batch) -> _Spans:
+            added = bonuses.of(part) if bonuses else None
+            return _placed(part, *engine.search(part, reading, added, *settings))
+
+        return search_part
 
     def _in_window(self, factors: Factors) -> _Spans:
         graph = make_graph(factors, self.scheme, masked=True, clamped=True)
-        extents, probabilities = kernels().find_spans(
+        spans = kernels().find_spans(
             host_graph(graph),
             graph.n_transitions,
             factors.batch.fixed,
@@ -93,13 +114,16 @@ class Search:
             self.scheme.masks(is_typed(self.model)).first,
             VIEWS,
             self.loopy,
+            tag_sets(self.tuning.covers, self.scheme),
         )
-        return _placed(factors.batch, extents, probabilities)
+        return _placed(factors.batch, *spans)
 
 
-def _placed(part: Batch, extents: Indices, probabilities: np.ndarray) -> _Spans:
+def _placed(
+    part: Batch, extents: Indices, probabilities: np.ndarray, marginals: np.ndarray
+) -> _Spans:
     """The kernel's flat output as rows, with tokens counted from the start of the whole batch."""
     extents = extents.reshape(-1, 3)
     if part.start:
         extents[:, :2] += part.start
-    return extents, probabilities.reshape(-1, len(VIEWS))
+    return extents, probabilities.reshape(-1, len(VIEWS)), marginals

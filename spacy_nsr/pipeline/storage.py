@@ -2,6 +2,7 @@
 
 cfg                   JSON: format version, labels, calibration, the vectors' fingerprint, checksums
 names.safetensors     hashes of the names that training has shown
+tuning.json           name lists, least confidences and covers, if it was tuned to any
 heads.safetensors     the factor heads
 encoder.safetensors   our encoder, if the model has it
 model                 thinc's msgpack: the tree of layers, and any other encoder's weights
@@ -23,12 +24,13 @@ from ..ml.model import heads_shim
 from ..ml.shim import ModuleShim
 from .migration import adopt_first_defaults
 from .seen_names import SeenNames
+from .tuning import Tuning
 
 if TYPE_CHECKING:
     from .component import SkipChainRecognizer
 
 FORMAT_VERSION = 2
-_NAMES = "names.safetensors"
+_NAMES, _TUNING = "names.safetensors", "tuning.json"
 
 
 def new_cfg() -> dict[str, Any]:
@@ -62,6 +64,8 @@ def to_disk(pipe: "SkipChainRecognizer", folder: Path, exclude: list[str]) -> No
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in _dump(pipe, exclude).items():
         (folder / name).write_bytes(data)
+    if "cfg" not in exclude and not pipe.tuning:
+        (folder / _TUNING).unlink(missing_ok=True)
     if "vocab" not in exclude:
         pipe.vocab.to_disk(folder / "vocab", exclude=exclude)
 
@@ -100,6 +104,8 @@ def _dump(pipe: "SkipChainRecognizer", exclude: Collection[str]) -> dict[str, by
         files["model"] = srsly.msgpack_dumps(tree)
     if "cfg" not in exclude:
         files[_NAMES] = pipe.seen_names.to_bytes()
+        if pipe.tuning:
+            files[_TUNING] = pipe.tuning.to_bytes()
         checksums = {name: _checksum(data) for name, data in files.items()}
         checksums["cfg"] = _cfg_checksum(pipe.cfg)
         # Not srsly's JSON, which rounds floats.
@@ -135,7 +141,8 @@ def _load(
     cfg, checksums = _read_cfg(read, place) if has_cfg else (pipe.cfg, {})
     weight_files = list(_weight_files(model)) if has_model else []
     files = {}
-    for name in [_NAMES] * has_cfg + ["model"] * has_model + [name for _, name in weight_files]:
+    names = [_NAMES] * has_cfg + [_TUNING] * (_TUNING in checksums) + ["model"] * has_model
+    for name in names + [name for _, name in weight_files]:
         with _reading(f"{place}/{name}"):
             files[name] = read(name)
             if name in checksums and checksums[name] != _checksum(files[name]):
@@ -144,6 +151,7 @@ def _load(
     if has_cfg:
         with _reading(f"{place}/{_NAMES}"):
             pipe.seen_names = SeenNames.from_bytes(files[_NAMES])
+        pipe.tuning = Tuning.from_bytes(files[_TUNING]) if _TUNING in files else Tuning()
     if has_model:
         if cfg["first_format"] == 1:
             adopt_first_defaults(pipe)

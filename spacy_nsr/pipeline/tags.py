@@ -42,6 +42,14 @@ class TagScheme:
         places = [_SINGLE] if length == 1 else [_BEGIN, *[_INSIDE] * (length - 2), _END]
         return [1 + typed.PLACES * self.indices[label] + place for place in places]
 
+    def tags_of_spans(self, label: str, starts: Indices, ends: Indices) -> tuple[Indices, Indices]:
+        """The tokens of all these spans, and each one's tag."""
+        lengths = ends - starts
+        steps = np.arange(lengths.sum()) - (lengths.cumsum() - lengths).repeat(lengths)
+        is_first, is_last = steps == 0, steps == (lengths - 1).repeat(lengths)
+        places = np.array([_INSIDE, _BEGIN, _END, _SINGLE])[is_first + 2 * is_last]
+        return starts.repeat(lengths) + steps, 1 + typed.PLACES * self.indices[label] + places
+
     @staticmethod
     def label_indices(tags: Indices) -> Indices:
         """-1 for O."""

@@ -32,7 +32,7 @@ def calibrate(nlp: Language, examples: Iterable[Example], name: str) -> None:
         docs = list(nlp.pipe(inputs, disable=not_upstream))
         pairs = zip(docs, batch, strict=True)
         judges = [make_judge(Example(doc, example.reference)) for doc, example in pairs]
-        for position, start, end, label, row in zip(*pipe.search(docs), strict=True):
+        for position, start, end, label, row in zip(*pipe.search(docs)[:-1], strict=True):
             if (verdict := judges[position](start, end, pipe.scheme.labels[label])) is not None:
                 evidence.append(row)
                 right.append(verdict)

@@ -57,7 +57,7 @@ def test_many_links_weigh_as_one_in_the_second_view(simd):
     agree = np.tile([[0.0, 0.0], [0.0, 1.0]], (4, 1, 1))
     graph = FactorGraph([[0, 0]] + [[0, 50]] * 4, [[0, k] for k in range(1, 5)], agree)
     settings = np.full(5, -1), None, 9, np.zeros(2, "f"), [(1.0, False), (1.0, True)], False
-    _, evidence = kernels().find_spans(host_graph(graph), 0, *settings)
+    _, evidence, _ = kernels().find_spans(host_graph(graph), 0, *settings, None)
     np.testing.assert_allclose(evidence[:2], expit([4, 4 / np.sqrt(4 * 1)]), atol=1e-4)
 
 

@@ -42,18 +42,23 @@ class Engine:
     def plan(self, tokens: Tokens) -> Reading:
         return plan_reading(tokens, *self._reading)
 
-    def search(self, batch: Batch, reading: Reading, *settings: Any) -> tuple[Indices, np.ndarray]:
+    def search(
+        self, batch: Batch, reading: Reading, bonuses: np.ndarray | None, *settings: Any
+    ) -> tuple[Indices, np.ndarray, np.ndarray]:
         """The spans in a batch, or a part of one, with their evidence, as `find_spans` gives them.
 
-        `settings` are the three masks, `max_sweeps`, the views and whether they are loopy.
+        `settings` are the three masks, `max_sweeps`, the views, whether they are loopy, and the
+        sets of tags whose marginals are wanted.
         """
         with self._piece(batch, reading) as (piece, margins):
             flags = batch.fixed, batch.is_first, batch.is_last
             padded = (np.pad(array, margins) for array in flags) if any(margins) else flags
-            extents, evidence = piece.search(*padded, *settings)
+            if bonuses is not None and any(margins):
+                bonuses = np.pad(bonuses, (margins, (0, 0)))
+            extents, evidence, marginals = piece.search(*padded, bonuses, *settings)
         if margins[0]:
             extents.reshape(-1, 3)[:, :2] -= margins[0]
-        return extents, evidence
+        return extents, evidence, marginals
 
     def score(self, batch: Batch) -> Iterator[Factors]:
         """Each window's scores, which `search` never hands over. For tests and benchmarks."""

@@ -1,0 +1,80 @@
+"""`doc.spans["nsr_cover"]`: the tokens that may be part of an entity with a certain label."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from spacy.tokens import Doc, Span, SpanGroup
+
+from ..batch import Tokens
+from ..segments import Indices
+from .entities import Entity
+from .tags import TagScheme
+
+COVER_KEY = "nsr_cover"
+# A temperature, and whether a token's skip edges count as one in all. Saved thresholds rest on it.
+COVER_VIEW = 4.0, True
+
+
+@dataclass(frozen=True)
+class Cover:
+    label: str
+    labels: Sequence[str]  # of the model, which it stands for
+    threshold: float  # the least marginal of a covered token
+
+
+class CoveredEntities(list[Entity]):
+    """A Doc's entities, with the start, end and label of each span of its cover."""
+
+    def __init__(self, entities: Iterable[Entity]) -> None:
+        super().__init__(entities)
+        self.cover: list[tuple[int, int, str]] = []
+
+
+def tag_sets(covers: Sequence[Cover], scheme: TagScheme) -> tuple[Indices, float, bool] | None:
+    """What the kernel needs to sum each cover's marginal."""
+    if not covers:
+        return None
+    of_labels = np.full(len(scheme.labels) + 1, -1)  # The last stays so, for O.
+    for index, cover in enumerate(covers):
+        of_labels[[scheme.indices[label] for label in cover.labels]] = index
+    return of_labels[scheme.label_indices(np.arange(len(scheme)))], *COVER_VIEW
+
+
+def bridge_whitespace(marginals: np.ndarray, tokens: Tokens) -> np.ndarray:
+    """Whitespace within a sentence is as likely to be covered as both its neighbours are."""
+    words = (~tokens.is_space).nonzero()[0]
+    if len(words) < len(tokens):
+        spaces = tokens.is_space.nonzero()[0]
+        following = words.searchsorted(spaces)
+        inner = (following > 0) & (following < len(words))
+        spaces, before, after = spaces[inner], words[following[inner] - 1], words[following[inner]]
+        sentences = tokens.starts.cumsum()
+        is_joined = sentences[before] == sentences[after]
+        marginals[spaces] = np.minimum(marginals[before], marginals[after]) * is_joined[:, None]
+    return marginals
+
+
+def add_covers(
+    entities: list[list[Entity]], covers: Sequence[Cover], marginals: np.ndarray, sizes: list[int]
+) -> list[list[Entity]]:
+    """Give each Doc the runs of its tokens that reach a threshold. `sizes` are in tokens."""
+    covered = [CoveredEntities(found) for found in entities]
+    offsets = np.cumsum([0, *sizes])
+    for cover, column in zip(covers, marginals.T, strict=False):  # No tokens give no columns.
+        inside = column >= cover.threshold
+        is_edge = np.diff(inside, prepend=False, append=False)
+        is_edge[offsets] = True
+        starts, ends = (inside & is_edge[:-1]).nonzero()[0], (inside & is_edge[1:]).nonzero()[0] + 1
+        docs = offsets.searchsorted(starts, side="right") - 1
+        places = docs, starts - offsets[docs], ends - offsets[docs]
+        for doc, start, end in zip(*(place.tolist() for place in places), strict=True):
+            covered[doc].cover.append((start, end, cover.label))
+    return list(covered)
+
+
+def write_cover(doc: Doc, entities: CoveredEntities, covers: Sequence[Cover]) -> None:
+    spans = [Span(doc, start, end, label) for start, end, label in sorted(entities.cover)]
+    # So that whoever hides the cover can hide a ruler's entities of the same kinds with it.
+    labels = {label: cover.label for cover in covers for label in (cover.label, *cover.labels)}
+    doc.spans[COVER_KEY] = SpanGroup(doc, name=COVER_KEY, attrs={"labels": labels}, spans=spans)

@@ -1,0 +1,147 @@
+"""A component with hints, covers and least confidences, set by hand."""
+
+import pickle
+
+import numpy as np
+import pytest
+import spacy
+from spacy.tokens import Span
+
+from spacy_nsr.crf import FactorGraph, marginals
+from spacy_nsr.ml import model
+from spacy_nsr.ml.engine import EngineSlot
+from spacy_nsr.pipeline import search
+from spacy_nsr.pipeline.cover import COVER_VIEW, Cover
+from spacy_nsr.pipeline.hints import Hint, NameList, UpstreamSpans
+from spacy_nsr.pipeline.tuning import Tuning
+from tests.support import sample_docs, sample_examples, spans
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*several windows")
+
+NAMES = NameList([["the", "plan"], ["plan"], ["said"]], ignore_case=True)
+COVERS = [Cover("NAME", ["PER", "ORG"], 0.05), Cover("LOC", ["LOC"], 0.2)]
+TUNING = Tuning([Hint(NAMES, ["ORG"], 1000.0)], {"PER": 0.9}, COVERS)
+
+
+@pytest.fixture
+def nlp(load_trained):
+    return load_trained(precision="float32")
+
+
+@pytest.fixture
+def pipe(nlp):
+    return nlp.get_pipe("nsr_ner")
+
+
+@pytest.fixture
+def texts(nlp):
+    return ["", *(doc.text for doc in sample_docs("test", nlp)[:6]), "\n", "Torvin", "Quill", ""]
+
+
+def output(docs):
+    return [(spans(d), [(s.start, s.end, s.label_) for s in d.spans["nsr_cover"]]) for d in docs]
+
+
+def test_a_hint_adds_its_weight_to_the_tags_of_its_outermost_spans(nlp, pipe):
+    doc = nlp.make_doc("Bo said that THE plan was a very old plan")
+    doc.spans["mine"] = [Span(doc, 6, 9, "X"), Span(doc, 6, 9, "X"), Span(doc, 0, 1, "Y")]
+    before = pipe.factor_graph(doc).unary
+    exact = NameList([["bo"], ["was"]], ignore_case=False)
+    hints = [
+        (NAMES, ["ORG", "LOC"], 3),
+        (UpstreamSpans("mine", "X"), ["PER"], 2),
+        (exact, ["PER"], 1),
+    ]
+    pipe.tuning = Tuning([Hint(*hint) for hint in hints])
+    added = np.nan_to_num(pipe.factor_graph(doc).unary) - np.nan_to_num(before)
+    listed = [(1, "S"), (3, "B"), (4, "E"), (9, "S")]
+    assert {(i, pipe.tags[tag]): round(added[i, tag]) for i, tag in np.argwhere(added)} == {
+        **{(i, f"{place}-{label}"): 3 for i, place in listed for label in ("ORG", "LOC")},
+        **{(6, "B-PER"): 2, (7, "I-PER"): 2, (8, "E-PER"): 2, (5, "S-PER"): 1},
+    }
+    with pytest.raises(ValueError, match=r"doc.spans\['mine'\], which this Doc lacks"):
+        nlp("Bo")
+
+
+def test_marginals_are_those_of_the_public_kernel(simd, nlp, pipe, texts):
+    pipe.tuning, doc = TUNING, nlp.make_doc(texts[1])
+    graph, (temperature, is_shared) = pipe.factor_graph(doc), COVER_VIEW
+    if is_shared:
+        degrees = np.bincount(graph.skip_edges.ravel())[graph.skip_edges]
+        graph.pairwise[graph.n_transitions :] /= np.sqrt(degrees.prod(axis=1))[:, None, None]
+    dense = FactorGraph(graph.unary, graph.edges, graph.pairwise)
+    nodes = marginals(dense, temperature=temperature).nodes
+    expected = [nodes[:, [tag[2:] in c.labels for tag in pipe.tags]].sum(axis=1) for c in COVERS]
+    np.testing.assert_allclose(pipe.search([doc]).marginals.T, expected, atol=0.01)
+
+
+def test_the_engine_agrees_with_pytorch_across_windows(nlp, pipe, texts, monkeypatch):
+    monkeypatch.setattr(model, "MAX_WINDOW_EDGES", 300)
+    monkeypatch.setattr(search, "_MAX_ENGINE_PART", 700)
+    pipe.tuning = TUNING
+    docs = list(map(nlp.make_doc, [*texts, "\n".join(texts * 3)]))
+    ours = pipe.search(docs)
+    monkeypatch.setattr(EngineSlot, "get", lambda *_: None)
+    theirs = pipe.search(docs)
+    np.testing.assert_array_equal(ours[:4], theirs[:4])
+    np.testing.assert_allclose(ours.marginals, theirs.marginals, atol=0.01)
+    assert "said" in {docs[-1][i].text for i in ours.starts[ours.docs == len(texts)]}
+
+
+def test_the_cover_is_the_runs_over_the_threshold_and_changes_no_entity(nlp, pipe, texts):
+    plain = list(nlp.pipe(texts))
+    assert not any(doc.spans for doc in plain)
+    pipe.tuning = Tuning(covers=COVERS)
+    found = output(nlp.pipe(texts))
+    assert found == output(map(nlp, texts))
+    assert [ents for ents, _ in found] == list(map(spans, plain))
+    for text, (_, cover) in zip(texts, found, strict=True):
+        expected = []
+        for i, row in enumerate(pipe.search([nlp.make_doc(text)]).marginals):
+            for wanted in (c for c, p in zip(COVERS, row, strict=True) if p >= c.threshold):
+                run = next((r for r in expected if r[1:] == [i, wanted.label]), None)
+                if run:
+                    run[1] += 1
+                else:
+                    expected.append([i, i + 1, wanted.label])
+        assert cover == sorted(map(tuple, expected))
+    assert sum(len(cover) for _, cover in found) > 20
+
+
+def test_the_cover_holds_a_line_break_but_not_a_blank_line(nlp, pipe):
+    pipe.tuning = Tuning(covers=[Cover("PER", ["PER"], 1e-30)])
+    doc = nlp("\nAna\nReis\n\nBo \n")
+    assert [span.text for span in doc.spans["nsr_cover"]] == ["Ana\nReis", "Bo"]
+
+
+def test_a_least_confidence_holds_for_its_label_alone(nlp, pipe, texts):
+    before = [(e.label_, e._.nsr_confidence) for doc in nlp.pipe(texts) for e in doc.ents]
+    least = float(np.median([confidence for label, confidence in before if label == "PER"]))
+    pipe.tuning = Tuning(least_confidences={"PER": least})
+    after = [(e.label_, e._.nsr_confidence) for doc in nlp.pipe(texts) for e in doc.ents]
+    assert after == [(label, p) for label, p in before if label != "PER" or p >= least] != before
+
+
+def test_tuning_is_saved_and_sent_to_other_processes(nlp, pipe, texts, load_trained, tmp_path):
+    pipe.tuning = TUNING
+    expected = output(nlp.pipe(texts))
+    nlp.to_disk(tmp_path)
+    copies = spacy.load(tmp_path, config=nlp.config), pickle.loads(pickle.dumps(nlp))
+    for copy in *copies, load_trained(precision="float32").from_bytes(nlp.to_bytes()):
+        assert output(copy.pipe(texts)) == expected
+    assert output(nlp.pipe(texts, n_process=2, batch_size=3)) == expected
+
+    file = tmp_path / "nsr_ner" / "tuning.json"
+    file.write_text(file.read_text().replace("0.05", "0.5"))
+    with pytest.raises(ValueError, match=r"tuning\.json: it is missing, truncated or damaged"):
+        spacy.load(tmp_path)
+    load_trained().to_disk(tmp_path)
+    assert not file.exists() and not pipe.from_disk(file.parent).tuning
+
+
+@pytest.mark.parametrize("change", ["update", "add_label"])
+def test_a_change_of_the_model_drops_the_tuning_aloud(nlp, pipe, change):
+    pipe.tuning = TUNING
+    with pytest.warns(UserWarning, match="Tune it again"):
+        getattr(pipe, change)(sample_examples("dev", nlp)[:1] if change == "update" else "NEW")
+    assert not pipe.tuning
