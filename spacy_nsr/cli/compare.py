@@ -11,6 +11,7 @@ from ..evaluation import Comparison, Counts, Evaluation
 from ..evaluation import compare as compare_counts
 from ..evaluation.comparison import DEFAULT_RESAMPLES
 from ..evaluation.predictions import predict
+from .label_flags import Labels, Map, notify_of_unused_labels, read_choice
 from .messages import notify, show
 from .pipelines import Code, GpuId, import_code, load_pipeline
 from .reader_flags import with_reader_flags
@@ -36,6 +37,8 @@ def compare(
     gold: Gold,
     output: JsonOutput = None,
     raw_text: RawText = False,
+    label_map: Map = None,
+    labels: Labels = None,
     resamples: Annotated[
         int, typer.Option(min=100, help="Resamples for the interval and for the test.")
     ] = DEFAULT_RESAMPLES,
@@ -51,13 +54,16 @@ def compare(
     Example:
       spacy-nsr compare old/model-best new/model-best test.conll
     """
+    choice = read_choice(label_map, labels)
     import_code(code)
     refuse_to_overwrite(gold, output)
     with atomic_write(output) if output else nullcontext() as json_file:
         pipelines = [load_pipeline(name, gpu_id) for name in (a, b)]
         docs = list(read_docs(gold, pipelines[0], **read_options))
         first, second = (
-            Evaluation(with_progress(predict(nlp, docs, raw_text), f"Scoring {side}", len(docs)))
+            Evaluation(
+                with_progress(predict(nlp, docs, raw_text, choice), f"Scoring {side}", len(docs))
+            )
             for side, nlp in zip("AB", pipelines, strict=True)
         )
         comparison = compare_counts(
@@ -67,8 +73,9 @@ def compare(
             results = {"a": first.to_json(), "b": second.to_json(), **asdict(comparison)}
             write_json(results, json_file)
 
-    notify_of_caveats(first, a)
-    notify_of_caveats(second, b)
+    notify_of_caveats(first, a, choice)
+    notify_of_caveats(second, b, choice)
+    notify_of_unused_labels(choice, first, second)
     if len(docs) < FEW_DOCUMENTS:
         notify(
             f"Notice: The interval and the test resample whole documents, and {gold} has only "

@@ -10,16 +10,20 @@ import typer
 from ..corpus import atomic_write, read_docs
 from ..evaluation import Counts, Evaluation
 from ..evaluation.conlleval import conlleval_lines
+from ..evaluation.mistakes import CONFIDENT, KINDS, WRONG_LABEL, Mistake, Mistakes
 from ..evaluation.predictions import Prediction, predict
+from .label_flags import Labels, Map, notify_of_unused_labels, read_choice
 from .messages import show
 from .pipelines import Code, GpuId, import_code, load_pipeline
 from .reader_flags import with_reader_flags
 from .scoring import (
     Gold,
     JsonOutput,
+    Limit,
     RawText,
     notify_of_caveats,
     percentages,
+    print_rest,
     print_table,
     refuse_to_overwrite,
     with_progress,
@@ -36,17 +40,21 @@ def evaluate(
         Path | None, typer.Option(help="Also write the tags here, in conlleval's input format.")
     ] = None,
     raw_text: RawText = False,
+    label_map: Map = None,
+    labels: Labels = None,
+    limit: Limit = 5,
     gpu_id: GpuId = -1,
     code: Code = None,
     *,
     read_options: dict[str, Any],
 ) -> None:
-    """Score a pipeline's entities by exact extent and label, as conlleval does.
+    """Score a pipeline's entities as conlleval does, and sum up its mistakes.
 
     \b
     Example:
       spacy-nsr evaluate training/model-best test.conll --output scores.json
     """
+    choice = read_choice(label_map, labels)
     import_code(code)
     refuse_to_overwrite(gold, output, conlleval)
     # The outputs are opened first, so that a bad path fails before the slow part.
@@ -54,14 +62,16 @@ def evaluate(
         json_file = stack.enter_context(atomic_write(output)) if output else None
         tags_file = stack.enter_context(atomic_write(conlleval)) if conlleval else None
         nlp = load_pipeline(model, gpu_id)
-        predictions = predict(nlp, read_docs(gold, nlp, **read_options), raw_text)
+        predictions = predict(nlp, read_docs(gold, nlp, **read_options), raw_text, choice)
         if tags_file:
             predictions = _written(predictions, tags_file)
         evaluation = Evaluation(with_progress(predictions, "Scoring"))
         if json_file:
             write_json(evaluation.to_json(), json_file)
-    notify_of_caveats(evaluation, model)
+    notify_of_caveats(evaluation, model, choice)
+    notify_of_unused_labels(choice, evaluation)
     _print(evaluation)
+    _print_mistakes(evaluation.mistakes, limit)
 
 
 def _written(predictions: Iterable[Prediction], file: IO[str]) -> Iterator[Prediction]:
@@ -93,3 +103,30 @@ def _print(evaluation: Evaluation) -> None:
     if reliability := evaluation.reliability:
         auroc = "undefined" if reliability.auroc is None else f"{reliability.auroc:.3f}"
         show(f"Confidence: calibration error {reliability.calibration_error:.3f}, AUROC {auroc}")
+
+
+def _print_mistakes(mistakes: Mistakes, limit: int) -> None:
+    for kind in KINDS:
+        show(f"\n{kind.replace('_', ' ').capitalize()}: {mistakes.total(kind):,}")
+        if kind == WRONG_LABEL and mistakes.confusions:
+            pairs = mistakes.confusions.most_common(limit or None)
+            show("  " + ", ".join(f"{n:,} x {gold} as {found}" for (gold, found), n in pairs))
+        cases = mistakes.commonest(kind)
+        for mistake, n in cases[: limit or None]:
+            show(f"  {n:,} x {_describe(mistake)}\n      {mistakes.places[mistake][0]}")
+        print_rest(len(cases), limit)
+    if confident := mistakes.confident:
+        show(
+            f"\nDisagreements with a confidence of {CONFIDENT} or more, where the gold data may "
+            f"be wrong: {len(confident):,}"
+        )
+        for confidence, mistake, place in confident[: limit or None]:
+            show(f"  {confidence:.3f} {_describe(mistake)}\n      {place}")
+        print_rest(len(confident), limit)
+
+
+def _describe(mistake: Mistake) -> str:
+    gold = ", ".join(f"[{text}] {label}" for text, label in mistake.gold)
+    if not mistake.predicted:
+        return gold
+    return f"[{mistake.predicted.text}] {mistake.predicted.label}; gold: {gold or 'nothing'}"

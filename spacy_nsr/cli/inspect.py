@@ -12,7 +12,7 @@ from ..evaluation.places import Place
 from .messages import show
 from .pipelines import load_pipeline
 from .reader_flags import with_reader_flags
-from .scoring import Gold, print_table, with_progress
+from .scoring import Gold, Limit, print_rest, print_table, with_progress
 
 # Rules of thumb for the verdict on skip edges.
 FEW_REPEATS = 0.1
@@ -23,9 +23,7 @@ LOW_AGREEMENT = 0.7
 def inspect(
     data: Gold,
     lang: Annotated[str, typer.Option("--lang", "-l", help="Language of the tokenizer.")] = "xx",
-    limit: Annotated[
-        int, typer.Option(min=0, help="The most cases to list of each problem; 0 lists all.")
-    ] = 10,
+    limit: Limit = 10,
     *,
     read_options: dict[str, Any],
 ) -> None:
@@ -45,7 +43,7 @@ def inspect(
     show(f"Names labelled inconsistently within a document: {len(disagreements):,}")
     for disagreement in disagreements[: limit or None]:
         _print_disagreement(disagreement, every_place=not limit)
-    _print_rest(len(disagreements), limit)
+    print_rest(len(disagreements), limit)
 
     lost = inspection.lost_to_tokenisation
     show(
@@ -60,8 +58,8 @@ def inspect(
 
 def _print_places(places: Sequence[Place], limit: int) -> None:
     for place in places[: limit or None]:
-        show(f"  {_describe(place)}")
-    _print_rest(len(places), limit)
+        show(f"  {place}")
+    print_rest(len(places), limit)
 
 
 def _print_sizes(inspection: Inspection) -> None:
@@ -123,7 +121,8 @@ def _verdict(inspection: Inspection) -> str:
         return "Hardly: few names repeat within a document. Are the documents whole?"
     if inspection.n_linked_mentions < inspection.n_repeated_mentions / 2:
         return (
-            "Not by the default rule, which links capitalised words and misses most repeats here. "
+            "Not by the default rule, which passes over numbers and stop words, and so over most "
+            "repeats here. "
             "Choose another `skip_edges` rule."
         )
     if inspection.agreement is not None and inspection.agreement < LOW_AGREEMENT:
@@ -138,13 +137,4 @@ def _print_disagreement(disagreement: Disagreement, every_place: bool) -> None:
     width = max(map(len, by_label))
     for label, places in by_label.items():
         for place in places if every_place else places[:1]:
-            show(f"    {label:{width}}  {_describe(place)}")
-
-
-def _describe(place: Place) -> str:
-    return f"{place.source}  {place.before}[{place.text}]{place.after}".rstrip()
-
-
-def _print_rest(n_cases: int, limit: int) -> None:
-    if 0 < limit < n_cases:
-        show(f"  ... and {n_cases - limit:,} more; --limit 0 lists all.")
+            show(f"    {label:{width}}  {place}")

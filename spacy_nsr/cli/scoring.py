@@ -12,6 +12,8 @@ from tqdm import tqdm
 
 from ..corpus.errors import printable
 from ..evaluation import Counts, Evaluation
+from ..evaluation.labels import LabelChoice
+from .label_flags import notify_of_foreign_labels
 from .messages import notify, show
 
 Item = TypeVar("Item")
@@ -24,6 +26,9 @@ RawText = Annotated[
     typer.Option(
         "--raw-text", help="Give the pipeline plain strings, not the file's tokens and sentences."
     ),
+]
+Limit = Annotated[
+    int, typer.Option(min=0, help="The most cases to list of each problem; 0 lists all.")
 ]
 JsonOutput = Annotated[
     Path | None, typer.Option("--output", "-o", help="Also write the results here, as JSON.")
@@ -64,11 +69,16 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     show(table.strip("\n") + "\n")
 
 
+def print_rest(n_cases: int, limit: int) -> None:
+    if 0 < limit < n_cases:
+        show(f"  ... and {n_cases - limit:,} more; --limit 0 lists all.")
+
+
 def percentages(counts: Counts) -> list[str]:
     return [f"{100 * score:.2f}" for score in (counts.precision, counts.recall, counts.f1)]
 
 
-def notify_of_caveats(evaluation: Evaluation, model: str) -> None:
+def notify_of_caveats(evaluation: Evaluation, model: str, choice: LabelChoice) -> None:
     """Say what would make the scores mean less than they seem to."""
     if evaluation.n_unknown_tokens:
         notify(
@@ -80,10 +90,9 @@ def notify_of_caveats(evaluation: Evaluation, model: str) -> None:
             f"Notice: Gold entities that split a token: {evaluation.n_lost:,}. They are scored by "
             "their characters, so a pipeline with these tokens misses them."
         )
-    if foreign := [label for label, counts in evaluation.per_type.items() if not counts.gold]:
-        notify(
-            f"Notice: {model} predicts labels that the gold data does not have, and they count "
-            f"as errors: {', '.join(foreign)}."
-        )
+    notify_of_foreign_labels(evaluation, model, choice)
     if not evaluation.overall.predicted + evaluation.n_ignored:
-        notify(f"Notice: {model} found no entities. Does it have a trained entity recogniser?")
+        question = "Does it have a trained entity recogniser?"
+        if choice.labels:
+            question = "Only those of --labels count. If it names them otherwise, give --map."
+        notify(f"Notice: {model} found no entities. {question}")

@@ -21,6 +21,9 @@ class Place:
     text: str
     after: str
 
+    def __str__(self) -> str:
+        return f"{self.source}  {self.before}[{self.text}]{self.after}".rstrip()
+
 
 class Places:
     """Finds the places of mentions in one Doc, the `number`th of its corpus."""

@@ -8,6 +8,7 @@ from spacy.tokens import Doc
 
 from ..corpus.docs import set_norms
 from ..corpus.examples import unlabelled_copy
+from .labels import LabelChoice
 from .mentions import Mention, Ranges, is_unknown, lost_mentions, mentions_of
 
 # spaCy's default of 1,000 is meant for sentences, and these are whole documents.
@@ -19,10 +20,11 @@ class Prediction:
 
     `found` are the predicted entities that can be judged. Those that touch a token without
     gold annotation are neither right nor wrong, and are in `ignored`. The `lost` gold entities
-    do not fit the tokens, but are annotated all the same: they are among the `expected`.
+    do not fit the tokens, but are annotated all the same: they are among the `expected`. All
+    have their labels as `choice` names them.
     """
 
-    def __init__(self, gold: Doc, predicted: Doc):
+    def __init__(self, gold: Doc, predicted: Doc, choice: LabelChoice | None = None):
         if predicted.text != gold.text:
             raise ValueError(
                 f"The pipeline changed the text of the document that begins {gold.text[:40]!r}, "
@@ -31,11 +33,12 @@ class Prediction:
             )
         self.gold = gold
         self.predicted = predicted
-        self.lost = lost_mentions(gold)
-        self.expected = sorted(mentions_of(gold) + self.lost)
+        self.choice = choice = choice or LabelChoice()
+        self.lost = choice(lost_mentions(gold))
+        self.expected = sorted(choice(mentions_of(gold)) + self.lost)
         self.found: list[Mention] = []
         self.ignored: list[Mention] = []
-        lost = Ranges.of_mentions(self.lost)
+        lost = Ranges.of_mentions(lost_mentions(gold))
         unknown_tokens = [
             token
             for token in gold
@@ -43,7 +46,7 @@ class Prediction:
         ]
         self.n_unknown_tokens = len(unknown_tokens)
         unknown = Ranges.of_tokens(unknown_tokens)
-        for mention in mentions_of(predicted):
+        for mention in choice(mentions_of(predicted)):
             touches_unknown = unknown.overlapping(mention.start, mention.end)
             (self.ignored if touches_unknown else self.found).append(mention)
 
@@ -59,11 +62,14 @@ def pipeline_input(nlp: Language, gold: Doc, raw_text: bool) -> Doc:
 
 
 def predict(
-    nlp: Language, gold_docs: Iterable[Doc], raw_text: bool = False
+    nlp: Language,
+    gold_docs: Iterable[Doc],
+    raw_text: bool = False,
+    choice: LabelChoice | None = None,
 ) -> Iterator[Prediction]:
     """Label the documents one batch at a time. The gold Docs are not changed."""
     golds, sources = tee(gold_docs)
     inputs = (pipeline_input(nlp, gold, raw_text) for gold in sources)
     outputs = nlp.pipe(inputs, batch_size=min(nlp.batch_size, MAX_BATCH_DOCS))
     for gold, predicted in zip(golds, outputs, strict=True):
-        yield Prediction(gold, predicted)
+        yield Prediction(gold, predicted, choice)

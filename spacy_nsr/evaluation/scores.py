@@ -1,15 +1,17 @@
 """Precision, recall and F1 as conlleval defines them: exact extent and label."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from .mentions import has_entity_annotation
-from .names import Repeats, repeated_names
+from .labels import LabelChoice
+from .mentions import has_entity_annotation, lost_mentions
+from .mistakes import Mistakes
+from .names import OUTSIDE, Repeats, repeated_names
 from .predictions import Prediction, predict
 from .reliability import Reliability, reliability
 
@@ -53,6 +55,8 @@ class Evaluation:
         self.n_unknown_tokens = 0
         self.n_ignored = 0
         self.n_lost = 0
+        self.mistakes = Mistakes()
+        self.labels_seen: set[str] = set()  # as the data and the pipeline have them
         self._confidences: list[float] = []
         self._correct: list[bool] = []
 
@@ -82,12 +86,24 @@ class Evaluation:
             if mention.confidence is not None:
                 self._confidences.append(mention.confidence)
                 self._correct.append(mention in expected)
-        self.inconsistent_predicted += _count_inconsistent(prediction.predicted)
-        self.inconsistent_gold += _count_inconsistent(prediction.gold)
+        self.inconsistent_predicted += _count_inconsistent(prediction.predicted, prediction.choice)
+        self.inconsistent_gold += _count_inconsistent(prediction.gold, prediction.choice)
         self.n_tokens += len(prediction.gold)
         self.n_unknown_tokens += prediction.n_unknown_tokens
         self.n_ignored += len(prediction.ignored)
         self.n_lost += len(prediction.lost)
+        self.mistakes.add(prediction, len(self.per_document))
+        self.labels_seen.update(mention.label for mention in lost_mentions(prediction.gold))
+        for doc in prediction.gold, prediction.predicted:
+            self.labels_seen.update(entity.label_ for entity in doc.ents)
+
+    def likely_matches(self) -> dict[str, str]:
+        """For predicted labels that the gold data lacks, the gold label that they often fall on."""
+        matches: dict[str, str] = {}
+        for (gold, predicted), n in self.mistakes.confusions.most_common():
+            if not self.per_type[predicted].gold and 3 * n >= self.per_type[predicted].predicted:
+                matches.setdefault(predicted, gold)
+        return matches
 
     @property
     def reliability(self) -> Reliability | None:
@@ -117,16 +133,28 @@ class Evaluation:
                 "gold": self.inconsistent_gold,
             },
             "confidence": asdict(confidence) if confidence else None,
+            "mistakes": self.mistakes.to_json(),
         }
 
 
-def _count_inconsistent(doc: Doc) -> int:
-    return sum(not name.is_consistent for name in repeated_names(doc))
+def _count_inconsistent(doc: Doc, choice: LabelChoice) -> int:
+    return sum(
+        len({choice.name_of(mention.label) or OUTSIDE for mention in name.occurrences}) > 1
+        for name in repeated_names(doc)
+    )
 
 
-def evaluate(nlp: Language, gold_docs: Iterable[Doc], raw_text: bool = False) -> Evaluation:
+def evaluate(
+    nlp: Language,
+    gold_docs: Iterable[Doc],
+    raw_text: bool = False,
+    *,
+    label_map: Mapping[str, str] | None = None,
+    labels: Collection[str] | None = None,
+) -> Evaluation:
     """Score any pipeline that sets `doc.ents`.
 
-    It is given the gold tokens and sentence starts, or with `raw_text` plain strings.
+    It is given the gold tokens and sentence starts, or with `raw_text` plain strings. `label_map`
+    renames gold and predicted labels, and `labels` are the only ones to score.
     """
-    return Evaluation(predict(nlp, gold_docs, raw_text))
+    return Evaluation(predict(nlp, gold_docs, raw_text, LabelChoice(label_map, labels)))

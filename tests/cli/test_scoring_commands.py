@@ -18,6 +18,7 @@ def models(tmp_path_factory):
     ruler(Jordan="PER").to_disk(folder / "weak")
     ruler(Jordan="PER", Oslo="LOC").to_disk(folder / "strong")
     ruler(Jordan="PERSON").to_disk(folder / "foreign")
+    ruler(Jordan="PERSON", Oslo="GPE", slept="ACT").to_disk(folder / "other")
     return folder
 
 
@@ -62,6 +63,51 @@ def test_evaluate_warns_of_what_distorts_the_scores(models):
     assert "found no entities" in run("evaluate", "blank:en", "gold.conll").stderr
     Path("partial.conll").write_text(DOCUMENT.replace("Jordan B-LOC", "Jordan -") * 2)
     assert "not scored: 2" in run("evaluate", models / "weak", "partial.conll").stderr
+
+
+def test_the_suggested_flags_score_across_label_sets(models):
+    notice = run("evaluate", models / "other", "gold.conll").stderr
+    flags = notice.partition("hardly overlap")[2].partition("Try: ")[2].split()
+    assert flags == ["--map", "GPE=LOC,PERSON=PER", "--labels", "LOC,PER"]
+    result = run("evaluate", models / "other", "gold.conll", *flags, "--conlleval", "tags")
+    assert "All entities 66.67 66.67 66.67 18 18 12" in rows(result)
+    assert "Notice" not in result.stderr
+    assert (
+        "Oslo B-LOC B-LOC\n" in Path("tags").read_text() and "ACT" not in Path("tags").read_text()
+    )
+    result = run("compare", models / "strong", models / "other", "gold.conll", *flags)
+    assert "B - A: +0.00" in result.stdout
+    assert "hardly" in run("compare", models / "strong", models / "other", "gold.conll").stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "message"),
+    [
+        (["--map", "PERSON"], 1, "'PERSON', which is no pair"),
+        (["--map", "A=B C=D"], 1, "Put a comma"),
+        (["--map", "A=B", "--map", "A=C"], 1, "both B and C"),
+        (["--labels", ","], 1, "--labels is empty"),
+        (["--map", "person=PER"], 0, "--map names person, which no gold or predicted entity has"),
+        (["--labels", "LOC, Per"], 0, "--labels names Per, which"),
+    ],
+)
+def test_slips_in_the_label_flags(models, flags, status, message):
+    assert message in run("evaluate", models / "other", "gold.conll", *flags, status=status).stderr
+
+
+def test_evaluate_says_where_the_mistakes_are(models):
+    result = run("evaluate", models / "weak", "gold.conll", "-o", "s.json")
+    assert {
+        "Missed: 6",
+        "6 x [Oslo] LOC",
+        "gold.conll:5 Jordan left [Oslo] Jordan slept",
+        "Spurious: 0",
+        "6 x LOC as PER",
+        "6 x [Jordan] PER; gold: [Jordan] LOC",
+    } <= set(rows(result))
+    [case] = json.loads(Path("s.json").read_text())["mistakes"]["wrong_label"]["cases"]
+    assert (case["count"], case["predicted"]) == (6, {"text": "Jordan", "label": "PER"})
+    assert [place["source"] for place in case["places"][:2]] == ["gold.conll:7", "gold.conll:16"]
 
 
 @pytest.mark.parametrize("command", [["evaluate"], ["compare", "blank:en"], ["report"]])
@@ -125,7 +171,8 @@ def test_inspect_gives_places_and_says_what_it_left_out():
         ("Ann B-PER\nmet O\nAnn B-PER\n", "They can"),
         ("Ann B-PER\nmet O\nAnn B-LOC\n", "Doubtful"),
         ("Ann B-PER\nmet O\nBo B-PER\n", "Hardly"),
-        ("ann B-PER\nmet O\nann B-PER\n", "Not by the default rule"),
+        ("ann B-PER\nmet O\nann B-PER\n", "They can"),
+        ("1996 B-DATE\nor O\n1996 B-DATE\n", "Not by the default rule"),
         ("Ann O\nmet O\n", "Cannot say"),
     ],
 )

@@ -20,7 +20,7 @@ def trace_of(linked, unlinked, edges=()):
         words=[Word(token.idx, token.idx + len(token), "O") for token in linked],
         unary=np.zeros((len(linked), 2)),
         edges=np.array(edges, dtype=int).reshape(-1, 2),
-        tables=np.zeros((len(edges), 2, 2)),
+        tables=lambda wanted: [np.zeros((2, 2)) for _ in wanted],
         linked=mentions_of(linked),
         unlinked=mentions_of(unlinked),
     )

@@ -53,7 +53,8 @@ def run_traced(nlp: Language, doc: Doc) -> tuple[Doc, Trace | None]:
 def _annotate_and_trace(recognizer: SkipChainRecognizer, doc: Doc) -> Trace:
     # These come first: once the Doc has our entities, they would be taken for presets.
     bare = doc.copy()
-    unary, edges = [], []
+    unary: list[np.ndarray] = []
+    edges = []
     for graph in recognizer.graphs(bare):
         edges.append(graph.skip_edges + sum(map(len, unary)))
         unary.append(graph.unary)

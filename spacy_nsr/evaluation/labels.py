@@ -1,0 +1,27 @@
+"""Scoring across label sets: which labels count as the same, and which count at all."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+from .mentions import Mention
+
+
+class LabelChoice:
+    """Renames labels, gold and predicted alike, and then keeps those in `labels`, or all."""
+
+    def __init__(
+        self, label_map: Mapping[str, str] | None = None, labels: Collection[str] | None = None
+    ) -> None:
+        if isinstance(labels, str):
+            raise ValueError(f"labels is the string {labels!r}. Give a list of labels.")
+        self.label_map = dict(label_map or {})
+        self.labels = None if labels is None else {self.label_map.get(x, x) for x in labels}
+
+    def name_of(self, label: str) -> str | None:
+        """None for a label that is not scored."""
+        label = self.label_map.get(label, label)
+        return label if self.labels is None or label in self.labels else None
+
+    def __call__(self, mentions: Iterable[Mention]) -> list[Mention]:
+        named = ((mention, self.name_of(mention.label)) for mention in mentions)
+        return [m if name == m.label else replace(m, label=name) for m, name in named if name]
