@@ -1,7 +1,7 @@
 """The default encoder as a thinc layer for the `tok2vec` slot."""
 
 from collections.abc import Callable, Iterator
-from functools import partial, wraps
+from functools import partial
 from itertools import pairwise
 from typing import Any, cast
 
@@ -17,7 +17,7 @@ from ..settings import check_bool, check_int, check_number, refuse
 from .modules.encoder import Encoder, WordTypes
 from .reading import plan_reading
 from .shim import ModuleShim, full_precision
-from .word_types import describe, frequent_words
+from .word_types import describe, first_vectors, frequent_words
 
 ENCODER_NAME = "nsr_encoder"
 
@@ -76,12 +76,35 @@ def build_encoder(
 
 
 @registry.architectures("spacy_nsr.CharBiLSTM.v2")
-@wraps(build_encoder, assigned=["__annotations__"])
-def build_layout_encoder(*args: Any, **settings: Any) -> Model[list[Doc], list[Floats2d]]:
-    """The same, with the same settings, but told of the line breaks and tabs around each word."""
-    model = build_encoder(*args, **settings)
+def build_layout_encoder(
+    width: int = 288,
+    depth: int = 1,
+    context: int = 64,
+    char_filters: int = 128,
+    word_width: int = 32,
+    max_words: int = 10000,
+    topic_width: int = 32,
+    word_dropout: float = 0.1,
+    name_dropout: float = 0.2,
+    include_static_vectors: bool = True,
+    packed_vectors: int = 0,
+) -> Model[list[Doc], list[Floats2d]]:
+    """The same, but told of the line breaks and tabs around each word.
+
+    With `packed_vectors`, initialising copies that many words' static vectors into the model,
+    compressed. It then works in a pipeline with any vectors, or none.
+    """
+    check_int("packed_vectors", packed_vectors, minimum=0)
+    sizes = width, depth, context, char_filters, word_width, max_words, topic_width
+    model = build_encoder(*sizes, word_dropout, name_dropout, include_static_vectors)
     model.attrs["sizes"]["layout"] = True
+    model.attrs["packed_vectors"] = packed_vectors
     return model
+
+
+def reads_static_vectors(encoder: Model) -> bool:
+    """Whether one of our encoders depends on the pipeline's vectors."""
+    return encoder.attrs["include_static_vectors"] and not encoder.attrs.get("packed_vectors")
 
 
 def check_sizes(sizes: dict[str, int]) -> None:
@@ -100,7 +123,13 @@ def init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
     words = frequent_words(X or [], model.attrs["max_words"])
     vector_width = static_width(X or []) if model.attrs["include_static_vectors"] else 0
     shim = cast(ModuleShim, model.shims[0])
-    encoder = shim.build(**model.attrs["sizes"], n_words=len(words), vector_width=vector_width)
+    sizes = {**model.attrs["sizes"], "n_words": len(words), "vector_width": vector_width}
+    if X and vector_width and (n_packed := model.attrs.get("packed_vectors")):
+        hashes, vectors = first_vectors(X[0].vocab, n_packed)
+        encoder = shim.build(**sizes, n_packed=len(hashes))
+        encoder.packed.pack(hashes, vectors)
+    else:
+        encoder = shim.build(**sizes)
     encoder.word_keys.copy_(torch.from_numpy(words))
 
 

@@ -11,10 +11,12 @@ from spacy.attrs import LOWER, ORTH
 from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
+from thinc.api import to_numpy
 from thinc.types import Floats2d
 
 from ..batch import Tokens
 from ..segments import Indices
+from ..settings import refuse
 from .modules.encoder import CHAR_ROWS, END_MARK, SHAPE_ROWS, START_MARK, Encoder
 
 _HALF_WORD = 7
@@ -26,6 +28,16 @@ def frequent_words(docs: Iterable[Doc], limit: int) -> NDArray[np.int64]:
     keys, counts = np.unique(keys.view(np.int64), return_counts=True)
     order = np.argsort(-counts, kind="stable")[:limit]
     return np.sort(keys[order[counts[order] > 1]])
+
+
+def first_vectors(vocab: Vocab, limit: int) -> tuple[NDArray[np.uint64], np.ndarray]:
+    """The hashes and vectors of the table's first words, which by custom are the commonest."""
+    vectors = vocab.vectors
+    if vectors.mode != "default":
+        refuse("packed_vectors", limit, "0 with floret vectors, which have no list of words")
+    hashes = sorted(vectors.key2row, key=vectors.key2row.__getitem__)[:limit]
+    rows = [vectors.key2row[key] for key in hashes]
+    return np.array(hashes, dtype=np.uint64), to_numpy(vectors.data[rows])
 
 
 def describe(
@@ -42,9 +54,13 @@ def describe(
         lowers = np.array([get_string_id(text.lower()) for text in texts], dtype=np.uint64)
         zeroed = (with_zero_digits(tokens.vocab.strings[key]) for key in vector_keys.tolist())
         vector_keys = np.array(list(map(tokens.vocab.strings.add, zeroed)), dtype=np.uint64)
+    if packed := getattr(encoder, "packed", None):
+        vectors = packed.look_up(tokens.orths[examples], lowers)
+    else:
+        vectors = static_vectors(texts, vector_keys, tokens.vocab, encoder.vector_width)
     return (
         *table_rows(texts, lowers, tokens.shapes[examples], encoder.word_keys.numpy(force=True)),
-        static_vectors(texts, vector_keys, tokens.vocab, encoder.vector_width),
+        vectors,
         mark_flags(marks[firsts], encoder.n_marks),
         np.array([text[0].isupper() for text in texts]),
         lowers.astype(np.int64),

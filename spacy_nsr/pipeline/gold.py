@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from spacy.attrs import ENT_IOB, ORTH
+from spacy.attrs import ENT_IOB, IS_SPACE, ORTH
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import logger
@@ -46,6 +46,11 @@ def _bounds(doc: Doc) -> Indices:
 
 
 def _align(example: Example) -> _Aligned:
+    tokens = example.predicted.to_array([ORTH, IS_SPACE])
+    if np.array_equal(tokens, example.reference.to_array([ORTH, IS_SPACE])):
+        # The usual case, in which it is enough to count each word as one character.
+        bounds = np.concatenate([[0], np.cumsum(tokens.reshape(-1, 2)[:, 1] == 0)])
+        return _Aligned(example, bounds, bounds)
     aligned = _Aligned(example, _bounds(example.predicted), _bounds(example.reference))
     if aligned.predicted[-1] != aligned.reference[-1]:
         raise ValueError(

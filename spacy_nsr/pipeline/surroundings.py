@@ -12,7 +12,7 @@ from spacy.language import Language
 from spacy.vocab import Vocab
 from thinc.api import Model, to_numpy
 
-from ..ml.encoder import ENCODER_NAME
+from ..ml.encoder import ENCODER_NAME, reads_static_vectors
 
 STOCK_FACTORIES = ("ner", "beam_ner")
 _FINGERPRINT_ROWS = 16
@@ -26,9 +26,7 @@ def uses_vectors(model: Model, nlp: Language | None) -> bool:
         if any(listener in nodes for listener in getattr(pipe, "listeners", [])):
             nodes += pipe.model.walk()
     return any(
-        node.attrs["include_static_vectors"]
-        if node.name == ENCODER_NAME
-        else node.name == "static_vectors"
+        reads_static_vectors(node) if node.name == ENCODER_NAME else node.name == "static_vectors"
         for node in nodes
     )
 

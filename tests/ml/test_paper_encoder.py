@@ -86,5 +86,5 @@ def test_boundary_scores_go_to_the_ends_of_each_chain():
     heads = DenseHeads(**widths, n_tags=1, boundary_scores=True, hidden_dropout=1.0)
     heads.boundaries.data[0] = torch.tensor([1.0, 10.0])
     transitions = torch.tensor([[0, 1], [1, 2], [4, 5]])
-    unary, _, _ = heads(torch.zeros(6, 2), transitions, transitions[:0], 0.0)
+    unary, _ = heads(torch.zeros(6, 2), {"chain": transitions, "skip": transitions[:0]}, 0.0)
     assert unary.flatten().tolist() == [1, 0, 10, 11, 1, 10]

@@ -34,7 +34,7 @@ class Engine:
         self._cache = TypeCache(weights["marks"].shape[1])
         self._word_keys = encoder.word_keys.numpy()
         self._reading = layer.attrs["context"], encoder.topic is not None, encoder.n_marks
-        self._vector_width = encoder.vector_width
+        self._vector_width, self._packed = encoder.vector_width, encoder.packed
         # Odd, so that a change in any one number of a vector changes its checksum.
         draws = np.random.default_rng(0).integers(2**32, size=self._vector_width, dtype=np.uint32)
         self._checksum_weights = draws | 1
@@ -104,17 +104,26 @@ class Engine:
         rows[indices] = 1
         types = rows.nonzero()[0]
         examples = tokens.types.examples[types]
-        texts, keys = tokens.texts(examples), tokens.vector_keys[examples]
-        vectors: Any = static_vectors(texts, keys, tokens.vocab, self._vector_width)
-        # spaCy announces no change of vectors, so a word with another vector has another key.
-        checksums = np.einsum("ij,j", vectors.view(np.uint32), self._checksum_weights)
-        lease = self._cache.lease(tokens.orths[examples] + checksums)
+        lease, vectors = self._lease(tokens, examples)
         rows[types] = lease.rows
         new = examples[lease.new]
         features = table_rows(
             tokens.texts(new), tokens.lowers[new], tokens.shapes[new], self._word_keys
         )
-        return lease, (*features, vectors[lease.new], lease.rows[lease.new]), rows[indices]
+        return lease, (*features, vectors, lease.rows[lease.new]), rows[indices]
+
+    def _lease(self, tokens: Tokens, examples: Indices) -> tuple[Lease, np.ndarray]:
+        """Rows for the types of these tokens, and the vectors of those that are new."""
+        orths = tokens.orths[examples]
+        if self._packed:
+            lease = self._cache.lease(orths)
+            return lease, self._packed.look_up(orths[lease.new], tokens.lowers[examples[lease.new]])
+        texts, keys = tokens.texts(examples), tokens.vector_keys[examples]
+        vectors: Any = static_vectors(texts, keys, tokens.vocab, self._vector_width)
+        # spaCy announces no change of vectors, so a word with another vector has another key.
+        checksums = np.einsum("ij,j", vectors.view(np.uint32), self._checksum_weights)
+        lease = self._cache.lease(orths + checksums)
+        return lease, vectors[lease.new]
 
 
 class EngineSlot:

@@ -71,7 +71,7 @@ def _typed_heads(heads: Any) -> dict[str, Any]:
     }
     for k, head in enumerate(heads.groups.values()):
         named[f"ends{k}"] = head.ends.weight, head.ends.bias
-        named[f"table{k}"] = head.weight, head.bias
+        named[f"table{k}"] = head.weight_and_bias()
     return named
 
 

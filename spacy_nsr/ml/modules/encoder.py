@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from .dropout import drop
 from .lstm import BiLSTM
+from .packed_vectors import PackedVectors
 from .topic import Topic
 
 START_MARK, END_MARK = "\2", "\3"  # around a word's characters, which are then padded with 0
@@ -74,11 +75,13 @@ class Encoder(nn.Module):
         n_words: int,
         vector_width: int,
         layout: bool = False,
+        n_packed: int = 0,
     ) -> None:
         super().__init__()
         self.word_dropout = word_dropout
         self.name_dropout = name_dropout
         self.vector_width = vector_width
+        self.packed = PackedVectors(n_packed, vector_width) if n_packed else None
         # The sorted hashes of the words that have a row, so that they are saved with it.
         self.word_keys: Tensor
         self.register_buffer("word_keys", torch.zeros(n_words, dtype=torch.int64))

@@ -13,17 +13,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...crf.typed import BONUS, PLACES, table_size
+from ...crf.typed import BONUS, OTHER, PLACES, table_size
 from .dense_heads import NEW_TAG_HANDICAP, boundary_flags
 from .dropout import drop
 
 _DORMANT = -1000.0
+# What it costs, before training says otherwise, to give two linked words different types. Training
+# alone leaves it low, since `row` and `col` already tell a word of the other's context. But only
+# the table can pass on what the encoder does not see: a preset, or a match in a name list.
+_CLASH = {"chain": 0.0, "skip": 6.0}
 
 
 class TypedPairHead(nn.Module):
     """A hidden width of 0 gives one table shared by all edges, and None one that stays zero."""
 
-    def __init__(self, state_width: int, hidden_width: int | None, n_tags: int) -> None:
+    def __init__(self, state_width: int, hidden_width: int | None, n_tags: int, clash: float) -> None:
         super().__init__()
         self.width = hidden_width or 0
         # A token's share of the hidden units as an edge's first end, and as its second.
@@ -31,18 +35,25 @@ class TypedPairHead(nn.Module):
         size = table_size(n_tags)
         self.weight = nn.Parameter(torch.zeros(size, self.width)) if self.width else None
         self.bias = nn.Parameter(torch.zeros(size), requires_grad=hidden_width is not None)
+        self.prior: Tensor
+        self.register_buffer("prior", torch.zeros(size))
+        self.prior[OTHER] = -clash
+
+    def weight_and_bias(self) -> tuple[Tensor | None, Tensor]:
+        return self.weight, self.bias + self.prior
 
     def forward(self, states: Tensor, edges: Tensor, dropout: float) -> tuple[Tensor, Tensor]:
         """The tables [E, 41 + K], and each token's summed hidden units [n, 2 width]."""
-        if self.ends is None or self.weight is None:
-            return self.bias.expand(len(edges), -1), states[:, :0]
+        weight, bias = self.weight_and_bias()
+        if self.ends is None or weight is None:
+            return bias.expand(len(edges), -1), states[:, :0]
         # Row 2 i is token i as a first end, and row 2 i + 1 as a second.
         ends = self.ends(states).view(-1, self.width)
         firsts, seconds = 2 * edges[:, 0], 2 * edges[:, 1] + 1
         hidden = ends.index_select(0, firsts) + ends.index_select(0, seconds)
         hidden = drop(hidden.relu_(), dropout)
         sums = torch.zeros_like(ends).index_add_(0, firsts, hidden).index_add_(0, seconds, hidden)
-        return functional.linear(hidden, self.weight, self.bias), sums.view(-1, 2 * self.width)
+        return functional.linear(hidden, weight, bias), sums.view(-1, 2 * self.width)
 
 
 class TagScores(nn.Module):
@@ -91,7 +102,7 @@ class TypedHeads(nn.Module):
         self.hidden = nn.Linear(state_width, unary_width) if unary_width else None
         widths = {"chain": transition_width, "skip": skip_width}
         self.groups = nn.ModuleDict(
-            {name: TypedPairHead(state_width, width, n_tags) for name, width in widths.items()}
+            {name: TypedPairHead(state_width, width, n_tags, _CLASH[name]) for name, width in widths.items()}
         )
         folded = sum(2 * (width or 0) for width in widths.values())
         self.unary = TagScores((unary_width or state_width) + folded + 2 * boundary_scores, n_tags)

@@ -1,0 +1,63 @@
+"""Word vectors that are small enough to travel inside a model: a byte for every four numbers.
+
+This is product quantisation (Jégou et al. 2011). Each run of four numbers is replaced by the
+nearest of 256 runs that k-means chose for that place.
+"""
+
+import numpy as np
+import torch
+from scipy.cluster.vq import vq
+from torch import Tensor, nn
+
+_RUN, _CODES = 4, 256
+_SAMPLE, _ROUNDS = 30_000, 12
+
+
+class PackedVectors(nn.Module):
+    """A frozen table. It keeps the vectors' directions only, as the encoder does."""
+
+    keys: Tensor  # [words], sorted: the low 32 bits of each word's hash
+    codes: Tensor  # [words, places]
+    runs: Tensor  # [places, codes, 4]
+
+    def __init__(self, n_words: int, width: int) -> None:
+        super().__init__()
+        self.width, places = width, -(-width // _RUN)
+        self.register_buffer("keys", torch.zeros(n_words, dtype=torch.int32))
+        self.register_buffer("codes", torch.zeros(n_words, places, dtype=torch.uint8))
+        self.register_buffer("runs", torch.zeros(places, _CODES, _RUN))
+
+    def pack(self, hashes: np.ndarray, vectors: np.ndarray) -> None:
+        """Fill the table. Where two hashes share their low bits, the earlier word is found."""
+        order = hashes.astype(np.int32).argsort(kind="stable")
+        self.keys.copy_(torch.from_numpy(hashes.astype(np.int32)[order]))
+        norms = np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-10)
+        directions = np.pad(vectors / norms, [(0, 0), (0, -self.width % _RUN)])
+        for place in range(len(self.runs)):
+            points = directions[order, _RUN * place : _RUN * (place + 1)]
+            centres = _k_means(points)
+            self.runs[place] = torch.from_numpy(centres)
+            self.codes[:, place] = torch.from_numpy(vq(points, centres)[0])
+
+    def look_up(self, orths: np.ndarray, lowers: np.ndarray) -> np.ndarray:
+        """[words, width]: each word's vector, or else that of its lower case, or else zeros."""
+        keys, codes, runs = (t.numpy(force=True) for t in (self.keys, self.codes, self.runs))
+        wanted = np.array([orths, lowers]).astype(np.int32)
+        rows = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+        found = keys[rows] == wanted
+        cells = codes[np.where(found[0], *rows)] + _CODES * np.arange(len(runs))
+        vectors = runs.reshape(-1, _RUN).take(cells, axis=0).reshape(len(cells), _RUN * len(runs))
+        return vectors[:, : self.width] * found.any(axis=0)[:, None]
+
+
+def _k_means(points: np.ndarray) -> np.ndarray:
+    """[256, 4]. Unlike SciPy's own, it takes fewer distinct points than centres."""
+    random = np.random.default_rng(0)
+    sample = random.permutation(points)[:_SAMPLE]
+    centres = np.resize(sample, (_CODES, _RUN))
+    for _ in range(_ROUNDS):
+        nearest, sums = vq(sample, centres)[0], np.zeros_like(centres)
+        np.add.at(sums, nearest, sample)
+        counts = np.bincount(nearest, minlength=_CODES)[:, None]
+        np.divide(sums, counts, out=centres, where=counts > 0)
+    return centres
