@@ -11,6 +11,7 @@ from ..evaluation import Comparison, Counts, Evaluation
 from ..evaluation import compare as compare_counts
 from ..evaluation.comparison import DEFAULT_RESAMPLES
 from ..evaluation.predictions import predict
+from ..progress import with_progress
 from .label_flags import Labels, Map, notify_of_unused_labels, read_choice
 from .messages import notify, show
 from .pipelines import Code, GpuId, import_code, load_pipeline
@@ -23,7 +24,6 @@ from .scoring import (
     percentages,
     print_table,
     refuse_to_overwrite,
-    with_progress,
     write_json,
 )
 

@@ -12,6 +12,7 @@ from ..evaluation import Counts, Evaluation
 from ..evaluation.conlleval import conlleval_lines
 from ..evaluation.mistakes import CONFIDENT, KINDS, WRONG_LABEL, Mistake, Mistakes
 from ..evaluation.predictions import Prediction, predict
+from ..progress import with_progress
 from .label_flags import Labels, Map, notify_of_unused_labels, read_choice
 from .messages import show
 from .pipelines import Code, GpuId, import_code, load_pipeline
@@ -26,7 +27,6 @@ from .scoring import (
     print_rest,
     print_table,
     refuse_to_overwrite,
-    with_progress,
     write_json,
 )
 

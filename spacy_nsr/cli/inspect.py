@@ -9,10 +9,11 @@ import typer
 from ..corpus import read_docs
 from ..evaluation.inspection import Disagreement, Inspection
 from ..evaluation.places import Place
+from ..progress import with_progress
 from .messages import show
 from .pipelines import load_pipeline
 from .reader_flags import with_reader_flags
-from .scoring import Gold, Limit, print_rest, print_table, with_progress
+from .scoring import Gold, Limit, print_rest, print_table
 
 # Rules of thumb for the verdict on skip edges.
 FEW_REPEATS = 0.1

@@ -1,67 +1,16 @@
-"""Loading the pipeline that a command names."""
+"""The options of every command that loads a pipeline."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import spacy
 import typer
-from spacy.language import Language
 
-from ..pretrained import locate
+from ..loading import import_code, load_pipeline, use_gpu
+
+__all__ = ["Code", "GpuId", "import_code", "load_pipeline", "use_gpu"]
 
 GpuId = Annotated[int, typer.Option("--gpu-id", "-g", help="The GPU to use, or -1 for the CPU.")]
 Code = Annotated[
     Path | None,
     typer.Option(exists=True, dir_okay=False, help="A Python file that registers functions."),
 ]
-
-
-def import_code(path: Path | None) -> None:
-    """Run the file of `--code`, so that a pipeline's config can name its functions."""
-    if path is None:
-        return
-    try:
-        spacy.util.import_file(path.stem, path)
-    except Exception as error:  # The user's code may raise anything.
-        raise ValueError(f"Cannot import --code {path}: {error!r}") from error
-
-
-def use_gpu(gpu_id: int) -> None:
-    """Put the models made from now on onto this GPU. A negative id means the CPU."""
-    if gpu_id < 0:
-        return
-    try:
-        spacy.require_gpu(gpu_id)
-    except (ValueError, RuntimeError) as error:
-        raise ValueError(
-            f"Cannot use --gpu-id {gpu_id}: {str(error).rstrip('.')}. spaCy needs a CUDA device "
-            "and CuPy for it; leave the option out to run on the CPU."
-        ) from error
-
-
-def load_pipeline(name: str | Path, gpu_id: int = -1, **load_options: Any) -> Language:
-    """Load a pipeline from its folder, its package name or `blank:LANG`."""
-    use_gpu(gpu_id)
-    name = str(locate(name))
-    if not (name.startswith("blank:") or (name and spacy.util.is_package(name))):
-        _check_folder(Path(name))
-    try:
-        return spacy.load(name, **load_options)
-    except Exception as error:  # Components raise whatever their serialisation library does.
-        cause = str(error).strip()
-        if cause.startswith(("[E893]", "[E002]")):  # an unknown function or factory
-            cause += "\nIf a Python file of yours registers it, give that file as --code."
-        raise ValueError(f"Cannot load the pipeline '{name}': {cause}") from error
-
-
-def _check_folder(path: Path) -> None:
-    if (path / "config.cfg").is_file():
-        return
-    if not path.exists():
-        raise ValueError(
-            f"Cannot find the pipeline '{path}': it is neither a folder nor an installed package. "
-            "Give the folder of a trained pipeline, or install one with `python -m spacy download`."
-        )
-    inner = sorted(config.parent for config in path.glob("*/config.cfg"))
-    remedy = f"Did you mean '{inner[0]}'?" if inner else "Give the folder of a trained pipeline."
-    raise ValueError(f"'{path}' is not a spaCy pipeline: it has no config.cfg. {remedy}")

@@ -15,10 +15,11 @@ from ..corpus.files import find_files
 from ..corpus.reading import may_hold_labels
 from ..corpus.records import read_records
 from ..evaluation.report import DEFAULT_MAX_TOKENS, render_report
+from ..progress import with_progress
 from .messages import show
 from .pipelines import Code, GpuId, import_code, load_pipeline
 from .reader_flags import with_reader_flags
-from .scoring import RawText, refuse_to_overwrite, with_progress
+from .scoring import RawText, refuse_to_overwrite
 
 
 @with_reader_flags

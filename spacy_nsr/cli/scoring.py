@@ -1,22 +1,18 @@
 """What the commands that score or describe a corpus share: options, progress and tables."""
 
 import json
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Annotated, Any, Literal, TypeVar
+from typing import IO, Annotated, Any, Literal
 
 import typer
 import wasabi
-from tqdm import tqdm
 
 from ..corpus.errors import printable
 from ..evaluation import Counts, Evaluation
 from ..evaluation.labels import LabelChoice
 from .label_flags import notify_of_foreign_labels
 from .messages import notify, show
-
-Item = TypeVar("Item")
 
 Gold = Annotated[
     Path, typer.Argument(help="Annotated data in any supported form: a file or a folder.")
@@ -33,13 +29,6 @@ Limit = Annotated[
 JsonOutput = Annotated[
     Path | None, typer.Option("--output", "-o", help="Also write the results here, as JSON.")
 ]
-
-
-def with_progress(
-    docs: Iterable[Item], description: str, total: int | None = None
-) -> Iterable[Item]:
-    interval = 0.1 if sys.stderr.isatty() else 10  # seconds
-    return tqdm(docs, description, total, leave=False, unit=" docs", mininterval=interval)
 
 
 def refuse_to_overwrite(source: Path, *outputs: Path | None) -> None:

@@ -14,7 +14,8 @@ from spacy.language import Language
 from spacy.tokens import DocBin
 from typer.testing import CliRunner
 
-from spacy_nsr.cli import annotator, app
+from spacy_nsr.annotation import annotator
+from spacy_nsr.cli import app
 from spacy_nsr.corpus import read_docs
 from spacy_nsr.pipeline.confidence import get_confidence
 from tests.corpus.forms import marked

@@ -14,9 +14,10 @@ import spacy
 from spacy.language import Language
 from typer.testing import CliRunner
 
+from spacy_nsr.annotation import Annotator
+from spacy_nsr.annotation.ray_job import _Worker, pool_sizes
+from spacy_nsr.annotation.ray_session import prepare_ray
 from spacy_nsr.cli import app
-from spacy_nsr.cli.annotator import Annotator
-from spacy_nsr.cli.ray_job import _Worker, pool_sizes
 from spacy_nsr.corpus.records import Record
 from tests.support import ROOT, sample_examples
 
@@ -25,17 +26,16 @@ pytestmark = pytest.mark.skipif(find_spec("ray") is None, reason="needs the extr
 # The workers find this component by its entry point. It notes each load, and dies once.
 PLUGIN = """
 import os, pathlib, signal
+import ray  # as a plugin may, before the job starts it
 from spacy.language import Language
 
 HERE = pathlib.Path(__file__).parent
 
 @Language.factory("test_ray_mortal")
 def make_mortal(nlp, name):
-    import ray
-
     if ray.is_initialized():
         with (HERE / "loads").open("a") as file:
-            print(os.getpid(), ray.util.get_node_ip_address(), file=file)
+            print(os.getpid(), ray.util.get_node_ip_address(), pathlib.Path.home(), file=file)
 
     def mortal(doc):
         if doc.text == "Die here." and not (HERE / "died").exists():
@@ -44,6 +44,29 @@ def make_mortal(nlp, name):
         return doc
 
     return mortal
+"""
+
+# Each Python process of the job notes its start, and notes and refuses any address but loopback.
+GUARD = """
+import pathlib, sys
+
+def note(name, line):
+    with pathlib.Path(__file__).with_name(name).open("a") as file:
+        print(line, file=file)
+
+def guard(event, args):
+    if event == "socket.getaddrinfo":
+        host = args[0]
+    elif event in ("socket.connect", "socket.sendto") and isinstance(args[1], tuple):
+        host = args[1][0]
+    else:
+        return
+    if host not in (None, "localhost", "127.0.0.1", "::1"):
+        note("refused", host)
+        raise OSError("only loopback")
+
+sys.addaudithook(guard)
+note("guarded", sys.orig_argv)
 """
 
 
@@ -55,7 +78,7 @@ def immortal(doc):
 def test_a_batch_is_given_up_after_three_attempts():
     import pyarrow
 
-    worker = _Worker(Annotator("blank:xx", "jsonl"), count_attempt=lambda number: number)
+    worker = _Worker(Annotator("blank:xx", "jsonl"), lambda number: number, {})
     batches = [pickle.dumps((number, [Record("in:1", "a", 1, {})])) for number in (3, 4)]
     [third], fourth = map(
         pickle.loads, worker(pyarrow.table({"data": batches}))["data"].to_pylist()
@@ -75,14 +98,14 @@ def test_a_batch_is_given_up_after_three_attempts():
     ],
 )
 def test_a_cluster_is_asked_for_all_the_workers(
-    monkeypatch, capsys, workers, resources, use_gpu, sizes
+    monkeypatch, caplog, workers, resources, use_gpu, sizes
 ):
     from ray.data import ActorPoolStrategy
 
     monkeypatch.setenv("RAY_ADDRESS", "auto")  # Nothing connects.
     pool = ActorPoolStrategy(**pool_sizes(workers, 100, resources, use_gpu))
     assert (pool.min_size, pool.initial_size, pool.max_size) == sizes
-    assert ("if the cluster grows" in capsys.readouterr().err) == (sizes[0] < sizes[1])
+    assert ("if the cluster grows" in caplog.text) == (sizes[0] < sizes[1])
     monkeypatch.delenv("RAY_ADDRESS")
     with pytest.raises(ValueError, match="no GPU"):
         pool_sizes(workers, 100, resources, use_gpu=True)
@@ -90,6 +113,7 @@ def test_a_cluster_is_asked_for_all_the_workers(
 
 def test_the_output_is_identical_though_a_worker_is_killed(trained_path, tmp_path):
     (tmp_path / "mortal.py").write_text(PLUGIN)
+    (tmp_path / "sitecustomize.py").write_text(GUARD)
     package = tmp_path / "mortal-1.dist-info"
     package.mkdir()
     (package / "METADATA").write_text("Name: mortal\nVersion: 1\n")
@@ -115,7 +139,7 @@ def test_the_output_is_identical_though_a_worker_is_killed(trained_path, tmp_pat
         run = subprocess.run(
             command, env=environment, capture_output=True, encoding="utf-8", timeout=500
         )
-        logs = {log.name for log in Path(home).glob("ray/session_latest/logs/*")}
+        logs = "".join(map(Path.read_text, Path(home).glob("ray/session_latest/logs/dash*.log")))
 
     assert run.returncode == 0, run.stderr
     assert run.stdout == expected
@@ -123,7 +147,16 @@ def test_the_output_is_identical_though_a_worker_is_killed(trained_path, tmp_pat
     assert "in.jsonl:7: the record has no field 'text'" in run.stderr
     assert (tmp_path / "died").exists()
     loads = [line.split() for line in (tmp_path / "loads").read_text().splitlines()]
-    assert 2 <= len(loads) == len({pid for pid, _ in loads}) <= 3
-    assert {address for _, address in loads} == {"127.0.0.1"}
-    # The API server is the process that would probe for a cloud.
-    assert "raylet.out" in logs and "dashboard.log" not in logs
+    assert 2 <= len(loads) == len({pid for pid, *_ in loads}) <= 3
+    assert {tuple(rest) for _, *rest in loads} == {("127.0.0.1", home)}
+    # The API server is the process that would probe for a cloud, before it logs this.
+    assert "Usage reporting is disabled" in logs
+    assert "dashboard.py" in (tmp_path / "guarded").read_text()
+    assert not (tmp_path / "refused").exists(), (tmp_path / "refused").read_text()
+
+
+def test_a_ray_that_can_no_longer_be_kept_local_is_refused(monkeypatch):
+    pytest.importorskip("ray")
+    monkeypatch.setattr(os, "environ", {})
+    with pytest.raises(ValueError, match="before it could be kept to this machine"):
+        prepare_ray()

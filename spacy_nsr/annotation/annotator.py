@@ -1,28 +1,23 @@
-"""The work of `annotate`: batches of records to finished output, in one process or several."""
+"""Batches of records to finished output."""
 
-import multiprocessing
-import os
-import signal
-import threading
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import torch
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..corpus import CorpusError
 from ..corpus.records import Record
 from ..corpus.writers import to_columns, to_docbin, to_json_line
+from ..loading import import_code, load_pipeline
 from ..pipeline.confidence import clear_confidences, get_confidence
-from .pipelines import import_code, load_pipeline
+from ..pipeline.cover import COVER_KEY
+from .discretion import WITHHELD
+from .redaction import redact
 
 _BATCH_CHARACTERS = 200_000
 # The tokenizer is quick only on words that it may keep, and the common ones come early.
@@ -44,6 +39,7 @@ class Annotator:
     max_length: int | None = None
     gpu_id: int = -1
     code: Path | None = None
+    redacts: bool = False
     _last_good: Record = _PLAIN_RECORD
 
     @cached_property
@@ -71,11 +67,13 @@ class Annotator:
         place = batch[0].place
         cause = outcome if isinstance(outcome, ValueError) else f"cannot annotate: {outcome!r}"
         is_too_long = batch[0].length > self.nlp.max_length
+        if self.redacts and not is_too_long:
+            cause = f"cannot annotate: {type(outcome).__name__}. {WITHHELD}"
         if not is_too_long and isinstance(self._try([self._last_good]), Exception):
             raise ValueError(
                 f"{place}: the pipeline fails here and on good text too, so no record is to "
                 f"blame: {cause}"
-            ) from outcome
+            ) from (None if self.redacts else outcome)
         return [CorpusError(f"{place}: {cause}")]
 
     def _try(self, batch: Batch) -> Results | Exception:
@@ -85,6 +83,7 @@ class Annotator:
                 inputs = [record.to_doc(nlp) for record in batch]
                 for doc in inputs:
                     clear_confidences(doc)
+                    doc.spans.pop(COVER_KEY, None)  # An earlier run's says nothing of this one.
                 docs = nlp.pipe(inputs, batch_size=len(batch))
                 return [self._render(doc, record) for doc, record in zip(docs, batch, strict=True)]
             except Exception as error:  # Any component may fail, in any way, on one record.
@@ -93,11 +92,14 @@ class Annotator:
     def _render(self, doc: Doc, record: Record) -> tuple[bytes, int]:
         if isinstance(record.content, str) and doc.text != record.content:
             raise ValueError("the pipeline's tokenizer changes the text, so offsets would not fit.")
+        fields = record.fields
+        if self.redacts:
+            doc, fields = redact(doc, {k: v for k, v in fields.items() if k != self.text_key})
         if self.output_format == "jsonl":
             confidences = [get_confidence(entity) for entity in doc.ents]
-            output = to_json_line(doc, record.fields, confidences, self.text_key)
+            output = to_json_line(doc, fields, confidences, self.text_key)
         elif self.output_format == "spacy":
-            fields = {key: value for key, value in record.fields.items() if key != self.text_key}
+            fields = {key: value for key, value in fields.items() if key != self.text_key}
             output = to_docbin(doc, fields)
         else:
             output = to_columns(doc)
@@ -116,49 +118,3 @@ def make_batches(records: Iterable[Record], size: int) -> Iterator[Batch]:
             batch, characters = [], 0
     if batch:
         yield batch
-
-
-def run_in_processes(
-    annotator: Annotator, batches: Iterable[Batch], n_process: int
-) -> Generator[Results, None, None]:
-    """Each batch's results, in order, reading only a few batches ahead.
-
-    Unlike `nlp.pipe(n_process=...)`, this notices a worker that has died.
-    """
-    pool = ProcessPoolExecutor(n_process, initializer=_start_worker, initargs=(annotator,))
-    pending: deque[Future[Results]] = deque()
-    try:
-        for batch in batches:
-            pending.append(pool.submit(_work, batch))
-            if len(pending) > 2 * n_process:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    except BrokenProcessPool:
-        raise OSError(
-            "A worker process died, perhaps for lack of memory. "
-            "Run again with a lower --n-process or --batch-size."
-        ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-_worker_annotator: Annotator
-
-
-def _start_worker(annotator: Annotator) -> None:
-    global _worker_annotator
-    _worker_annotator = annotator
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # The pool ends its workers with this.
-    torch.set_num_threads(1)  # The workers fill the cores, and OpenMP does not survive a fork.
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _work(batch: Batch) -> Results:
-    return _worker_annotator(batch)

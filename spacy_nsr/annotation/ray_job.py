@@ -3,29 +3,18 @@
 import logging
 import os
 import pickle
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 from ..corpus.errors import count
 from .annotator import Annotator, Batch, Results
-from .messages import notify
+from .ray_session import connected, is_local
 
 _ATTEMPTS = 3  # for a batch whose workers die; Ray itself would try for ever
-_LOCAL_ENVIRONMENT = {
-    # Despite its name this keeps Ray on loopback on any system, with no probe for its own address.
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    "RAY_USAGE_STATS_ENABLED": "0",
-}
 
-
-def require_ray() -> None:
-    if not (find_spec("ray") and find_spec("pyarrow")):
-        raise ValueError("--ray needs Ray Data. Install it with: pip install 'spacy-nsr[ray]'")
+logger = logging.getLogger(__name__)
 
 
 def run_on_ray(
@@ -43,7 +32,7 @@ def run_on_ray(
         code=annotator.code and annotator.code.resolve(),
         gpu_id=0 if use_gpu else -1,  # Ray shows each worker its own GPU only.
     )
-    with _connected(workers) as ray:
+    with connected(workers) as (ray, environment):
         import pyarrow
 
         def block(number: int, batch: Batch) -> Any:
@@ -56,7 +45,7 @@ def run_on_ray(
         _configure(ray.data.DataContext.get_current())
         dataset = ray.data.from_arrow_refs(blocks).map_batches(
             _Worker,
-            fn_constructor_args=(annotator, _attempt_counter(ray)),
+            fn_constructor_args=(annotator, _attempt_counter(ray), environment),
             batch_size=None,
             batch_format="pyarrow",
             compute=pool,
@@ -80,11 +69,11 @@ def pool_sizes(
     """Ask for all the workers, so that a cluster grows, but start with those that fit."""
     resource = "GPU" if use_gpu else "CPU"
     available = int(resources.get(resource, 0))
-    if use_gpu and not available and _address() == "local":
+    if use_gpu and not available and is_local():
         raise ValueError("Ray has no GPU. Leave out --gpu-id.")
     wanted = min(workers or 1, batches)
     if wanted > available:
-        notify(
+        logger.warning(
             f"Notice: Ray has {count(available, resource)} now, for {count(wanted, 'worker')}. "
             "The rest start if the cluster grows."
         )
@@ -96,7 +85,10 @@ def pool_sizes(
 
 
 class _Worker:
-    def __init__(self, annotator: Annotator, count_attempt: Callable[[int], int]) -> None:
+    def __init__(
+        self, annotator: Annotator, count_attempt: Callable[[int], int], environment: dict[str, str]
+    ) -> None:
+        os.environ.update(environment)
         self._annotator, self._count_attempt = annotator, count_attempt
 
     def __call__(self, table: Any) -> Any:
@@ -138,38 +130,3 @@ def _configure(context: Any) -> None:
     context.enable_progress_bars = False
     context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.ERROR)
-
-
-def _address() -> str:
-    return os.environ.get("RAY_ADDRESS") or "local"
-
-
-@contextmanager
-def _connected(workers: int | None) -> Iterator[Any]:
-    """Ray, joined to the cluster at `RAY_ADDRESS` or else started on this machine alone."""
-    address = _address()
-    if address == "local":
-        os.environ.update(_LOCAL_ENVIRONMENT)  # Ray reads these when it is imported.
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # Failures reach us as exceptions.
-    import ray
-    import ray.data
-
-    if ray.is_initialized():
-        yield ray
-        return
-    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
-    try:
-        if address == "local":
-            # Even with the dashboard and usage statistics off, Ray's API server would ask the
-            # metadata services of three clouds where it runs. No setting stops that.
-            with (
-                mock.patch("ray._private.node.Node.start_api_server"),
-                # The environment comes too late if a pipeline's plugin has imported Ray.
-                mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-            ):
-                ray.init(address, num_cpus=workers, include_dashboard=False, **quiet)
-        else:
-            ray.init(address, **quiet)
-        yield ray
-    finally:
-        ray.shutdown()

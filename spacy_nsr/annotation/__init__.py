@@ -1,0 +1,6 @@
+"""Running a pipeline over many texts: in one process, several, or on Ray; and redacting them."""
+
+from .annotator import Annotator
+from .job import Tally, annotate
+
+__all__ = ["Annotator", "Tally", "annotate"]
