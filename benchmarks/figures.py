@@ -13,6 +13,7 @@ import typer
 from matplotlib.figure import Figure
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy_nsr.pipeline.windows import DocGraph, Window
 from tqdm import tqdm
 
 from spacy_nsr.crf import native
@@ -20,7 +21,6 @@ from spacy_nsr.evaluation import Counts
 from spacy_nsr.ml.model import Tables
 from spacy_nsr.pipeline.decoders import Decoder, make_gibbs_decoder, make_map_decoder
 from spacy_nsr.pipeline.tags import read_spans
-from spacy_nsr.pipeline.windows import DocGraph, Window
 
 from .measuring import DOCS, inputs, load, record, scored_windows
 

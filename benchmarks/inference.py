@@ -8,13 +8,13 @@ import typer
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training.batchers import minibatch_by_words
+from spacy_nsr.pipeline.windows import DocGraph
 from torch.nn.utils.rnn import pad_sequence
 from torchcrf import CRF
 
 from spacy_nsr import crf
 from spacy_nsr.corpus.examples import make_examples
 from spacy_nsr.pipeline import objectives
-from spacy_nsr.pipeline.windows import DocGraph
 
 from . import kernel
 from .measuring import inputs, load, medians, record, seconds, timing

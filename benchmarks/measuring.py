@@ -13,11 +13,11 @@ from unittest import mock
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy_nsr.pipeline.windows import Window
 
 from spacy_nsr.corpus import read_docs
 from spacy_nsr.corpus.examples import unlabelled_copy
 from spacy_nsr.ml.model import Tables
-from spacy_nsr.pipeline.windows import Window
 
 RESULTS = Path(__file__).parent / "results"
 DOCS = Path(__file__).parent.parent / "docs"

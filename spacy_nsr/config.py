@@ -30,6 +30,24 @@ def config_path(name_or_path: str | Path) -> Path:
     raise ValueError(f"There is no config '{name_or_path}'. Give a .cfg file, or one of: {names}.")
 
 
+def is_shipped(name_or_path: str | Path) -> bool:
+    return config_path(name_or_path).resolve().parent == _SHIPPED.resolve()
+
+
+def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Blocks from dotted names. spaCy's `dot_to_dict` would lower the case of "L2"."""
+    blocks: dict[str, Any] = {}
+    for key, value in settings.items():
+        *sections, name = key.split(".")
+        block = blocks
+        for section in sections:
+            if not isinstance(block.get(section), dict):
+                block[section] = {}
+            block = block[section]
+        block[name] = value
+    return blocks
+
+
 def load_config(name_or_path: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """Load a config, uninterpolated, with overrides such as {"training.max_steps": 100}.
 

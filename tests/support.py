@@ -13,6 +13,7 @@ from spacy_nsr.corpus.examples import make_examples
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "assets" / "sample"
+FORMAT_1 = ROOT / "tests" / "saved" / "format-1"
 
 TINY_ENCODER = {"width": 52, "char_filters": 16, "word_width": 16, "topic_width": 4}
 TINY_HEADS = {"unary_width": 32, "transition_width": 16, "skip_width": 32}

@@ -5,18 +5,11 @@ from typing import Annotated, Any
 
 import typer
 from spacy.language import Language
-from thinc.api import Config, set_gpu_allocator
 
+from .. import pretrained
 from ..config import load_config, with_whole_blocks
-from ..training import fit
-from ..training.assembly import (
-    add_recognizer,
-    add_vectors,
-    build_pipeline,
-    disable_stock_ner,
-    disown,
-)
-from ..training.fitting import default_config
+from ..training import assembly
+from ..training.driver import Job, run_job
 from ..training.output import Output
 from ..training.roles import find_recognizer, recognizer_names
 from .messages import notify, show
@@ -32,7 +25,7 @@ def train(
     ctx: typer.Context,
     data: Annotated[
         Path,
-        typer.Argument(metavar="TRAIN", help="Annotated data: a file or a folder."),
+        typer.Argument(metavar="TRAIN", help="Annotated data, or raw text with --teacher."),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The folder for model-best and the checkpoint.")
@@ -42,6 +35,17 @@ def train(
     ] = None,
     base: Annotated[
         str | None, typer.Option(help="A pipeline to train inside, such as en_core_web_sm.")
+    ] = None,
+    start_from: Annotated[
+        str | None,
+        typer.Option(help="A pipeline whose nsr_ner to start from, for your labels: en_nsr."),
+    ] = None,
+    keep: Annotated[
+        str | None,
+        typer.Option(help="Labels of --base or --start-from to keep, as in DATE,MONEY; or all."),
+    ] = None,
+    teacher: Annotated[
+        str | None, typer.Option(help="A pipeline that labels the raw text in TRAIN.")
     ] = None,
     config: Annotated[
         str | None, typer.Option(help="A shipped config's name, or a .cfg file.  [default: nsr]")
@@ -71,6 +75,8 @@ def train(
     Example:
       spacy-nsr train train.conll --dev dev.conll --output model
       spacy-nsr train train.jsonl --base en_core_web_sm --output model --training.max_steps 2000
+      spacy-nsr train few.jsonl --start-from en_nsr --keep DATE,MONEY --output model
+      spacy-nsr train articles/ --teacher en_core_web_trf --output model
     """
     overrides = read_overrides(ctx.args)
     if {"paths.train", "paths.dev"} & set(overrides):
@@ -80,8 +86,11 @@ def train(
         path.stat()  # Name a missing file before the slow loading of pipelines.
     with Output(output, resume=resume, force=force) as folder:
         pass  # And a folder that is taken.
-    if base and Path(base).resolve() == folder.model.resolve():
-        raise ValueError(f"Training would replace its own base, {base}. Choose another --output.")
+    for role, name in {"base": base, "start": start_from, "teacher": teacher}.items():
+        if name and Path(name).resolve() == folder.model.resolve():
+            raise ValueError(
+                f"Training would replace its own {role}, {name}. Choose another --output."
+            )
     if vectors and Path(vectors).is_file():
         raise ValueError(
             f"--vectors takes a pipeline, not a file. Make one first: "
@@ -90,50 +99,65 @@ def train(
     import_code(code)
     use_gpu(gpu_id)
 
+    vectors = vectors and assembly.find_vectors(vectors)
+    start = load_pipeline(start_from) if start_from else None
+    labeller = load_pipeline(teacher) if teacher else None
+    if start or base in pretrained.NAMES:
+        _refuse_model_overrides(overrides)
+
     if base:
-        nlp, settings = _on_base(base, config, overrides, lang, vectors)
+        nlp, overrides = _load_base(base, overrides, lang)
+        if recognizer_names(nlp) and not start:
+            if base in pretrained.NAMES:  # Its labels are not the user's, unless kept.
+                start = nlp
+            else:
+                name = find_recognizer(nlp, None)
+                notify(f"The base has '{name}'. It keeps its weights and settings, and trains on.")
+        nlp = assembly.inside_base(nlp, config or "nsr", overrides, vectors)
     else:
+        lang = lang or (labeller.lang if labeller and not (start or config) else None)
         overrides |= {"nlp.lang": lang} if lang else {}
         overrides |= {"paths.vectors": vectors} if vectors else {}
-        settings = load_config(config or "nsr", overrides)
-        nlp = build_pipeline(settings)
-    if gpu_id >= 0 and (allocator := settings.interpolate()["training"].get("gpu_allocator")):
-        set_gpu_allocator(allocator)
+        if start:
+            nlp = assembly.like_start(start, config or "nsr", overrides)
+        else:
+            nlp = assembly.from_config(load_config(config or "nsr", overrides))
+    for source in (start, labeller):
+        if source and source is not nlp:
+            assembly.credit(nlp, source)
 
-    fit(
-        nlp,
+    job = Job(
         data,
         dev,
-        config=settings,
+        component=assembly.component_to_train(nlp),
+        config=config,
+        overrides=overrides,
+        read_options=read_options,
+        teacher=labeller,
+        start_from=start,
+        keep=keep or (),
         output=output,
         resume=resume,
         force=force,
-        read_options=read_options,
     )
+    run_job(nlp, job)
     show(f"Saved the pipeline to {folder.model}")
 
 
-def _on_base(
-    base: str, config: str | None, overrides: dict[str, Any], lang: str | None, vectors: str | None
-) -> tuple[Language, Config]:
+def _refuse_model_overrides(overrides: dict[str, Any]) -> None:
+    for key in overrides:
+        if key.startswith("components.") and key.split(".")[2:3] == ["model"]:
+            raise ValueError(f"--{key} would have no effect: the start brings its own model.")
+
+
+def _load_base(
+    base: str, overrides: dict[str, Any], lang: str | None
+) -> tuple[Language, dict[str, Any]]:
+    """The base, with the overrides of the parts that it has, and those left for the config."""
     nlp = load_pipeline(base)
-    # An override goes to the base if the base has that part, and otherwise to the config.
     parts = ("nlp.", *(f"components.{name}." for name in nlp.component_names))
     if for_base := {key: value for key, value in overrides.items() if key.startswith(parts)}:
         nlp = load_pipeline(base, config=with_whole_blocks(nlp.config, for_base))
-    for_config = {key: value for key, value in overrides.items() if key not in for_base}
     if lang and lang != nlp.lang:
         raise ValueError(f"--lang is '{lang}', but the base's is '{nlp.lang}'. Leave it out.")
-    disown(nlp)
-    if vectors:
-        add_vectors(nlp, vectors)
-
-    if recognizer_names(nlp):
-        name = find_recognizer(nlp, None)
-        notify(f"The base has '{name}'. It keeps its weights and settings, and trains on.")
-        settings = load_config(config or default_config(nlp, name), for_config)
-    else:
-        settings = load_config(config or "nsr", for_config)
-        add_recognizer(nlp, settings)
-    disable_stock_ner(nlp)
-    return nlp, settings
+    return nlp, {key: value for key, value in overrides.items() if key not in for_base}

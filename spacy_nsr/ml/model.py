@@ -11,6 +11,7 @@ from thinc.api import Model, torch2xp
 from thinc.types import Floats2d
 
 from ..batch import SKIP, Batch, Factors, Known, Tokens, make_batch
+from ..crf.typed import PLACES
 from ..settings import check_bool, check_int, check_number
 from .encoder import ENCODER_NAME, build_encoder
 from .listeners import check_states, is_listening
@@ -179,6 +180,15 @@ def resize_output(model: Model, n_tags: int) -> Model:
         shim.build(**{**shim.cfg, "n_tags": n_tags}).inherit(smaller)
         shim.renew_id()
     return model
+
+
+def relabel_output(model: Model, likeness: np.ndarray) -> None:
+    """Give the heads other labels, each a mix of the old ones by its row of `likeness`."""
+    shim = heads_shim(model)
+    old, model.attrs["n_tags"] = shim.module, 1 + PLACES * len(likeness)
+    heads = shim.build(**{**shim.cfg, "n_tags": model.attrs["n_tags"]})
+    heads.blend(old, torch.as_tensor(likeness, device=next(heads.parameters()).device))
+    shim.renew_id()
 
 
 def heads_shim(model: Model) -> ModuleShim:

@@ -19,12 +19,14 @@ class Snapshot:
     facts: dict[str, Any]  # JSON
     weights: dict[str, bytes]  # by component
     optimizer: Mapping[str, np.ndarray] = field(default_factory=dict)
+    curve: dict[str, Any] = field(default_factory=dict)  # JSON. Unlike the facts, it has timings.
 
 
 def write_snapshot(path: Path, snapshot: Snapshot, run: str) -> None:
     arrays = {f"weights:{n}": np.frombuffer(b, np.uint8) for n, b in snapshot.weights.items()}
     arrays |= {f"optimizer:{key}": array for key, array in snapshot.optimizer.items()}
     metadata = {"format": _FORMAT, "run": run, "facts": json.dumps(snapshot.facts)}
+    metadata["curve"] = json.dumps(snapshot.curve)
     path.touch()
     mode = path.stat().st_mode  # what the umask gives; safetensors would make it private
     try:
@@ -49,8 +51,8 @@ def read_snapshot(path: Path) -> tuple[Snapshot, str]:
     if not is_old and checksum != _checksum(metadata, arrays):
         raise ValueError("it is damaged, as its checksum shows")
     weights = {key: array.tobytes() for key, array in _under("weights:", arrays).items()}
-    snapshot = Snapshot(json.loads(metadata["facts"]), weights, _under("optimizer:", arrays))
-    return snapshot, metadata.get("run", "")
+    facts, curve = json.loads(metadata["facts"]), json.loads(metadata.get("curve", "{}"))
+    return Snapshot(facts, weights, _under("optimizer:", arrays), curve), metadata.get("run", "")
 
 
 def _checksum(metadata: dict[str, str], arrays: dict[str, np.ndarray]) -> str:

@@ -2,8 +2,8 @@
 
 import hashlib
 import random
-from collections.abc import Iterable, Mapping
-from os import PathLike
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
@@ -20,30 +20,52 @@ from .progress import Progress
 from .roles import Roles
 
 Pair = tuple[str | Doc, dict[str, Any]]  # as in spaCy's classic TRAIN_DATA
-Data = str | PathLike[str] | Doc | DocBin | Iterable[Doc | Example | Pair]
+Data = str | PathLike[str] | Doc | DocBin | Iterable[Doc | Example | Pair | Path | str]
 
 _TRANSFORMER_DATA = ("._.", "trf_data", None, None)  # where spaCy keeps doc._.trf_data
 _HOLD_OUT_ONE_IN = 10
+_MAX_HELD_OUT = 50_000  # tokens; more would make the evaluations slow, and hardly more exact
 _SHORTEST_CUT = 50  # tokens; shorter Docs are never cut to make a development set
 
 
-def load_examples(
-    nlp: Language, data: Data, argument: str, read_options: Mapping[str, Any] | None = None
-) -> list[Example]:
-    items: Iterable[object]
+def items_of(nlp: Language, data: Data) -> Iterable[Any]:
+    """The data's paths, Docs, Examples, pairs or texts."""
     if isinstance(data, str | PathLike):
-        items = read_docs(Path(data), nlp, **read_options or {})
-    elif isinstance(data, DocBin):
-        items = data.get_docs(nlp.vocab)
-    else:
-        items = [data] if isinstance(data, Doc | Example) else data
-    gold = (_as_gold(nlp, item, f"{argument}[{i}]") for i, item in enumerate(items))
-    examples = list(make_examples(nlp, gold))
+        return [Path(data)]
+    if isinstance(data, DocBin):
+        return data.get_docs(nlp.vocab)
+    return [data] if isinstance(data, Doc | Example) else data
+
+
+def paths_of(data: Data | None) -> str | list[str] | None:
+    """The data as a config's reader would name it, if it can."""
+    if isinstance(data, list) and all(isinstance(item, PathLike) for item in data):
+        return list(map(str, data))
+    return fspath(data) if isinstance(data, str | PathLike) else None
+
+
+def load_examples(
+    nlp: Language,
+    data: Data,
+    argument: str,
+    read_options: Mapping[str, Any] | None = None,
+    progress: Progress | None = None,
+) -> list[Example]:
+    def gold() -> Iterator[Doc | Example]:
+        for i, item in enumerate(items_of(nlp, data)):
+            if isinstance(item, PathLike):
+                yield from read_docs(Path(item), nlp, **read_options or {})
+            else:
+                yield _as_gold(nlp, item, f"{argument}[{i}]")
+
+    items = progress.track(gold(), None, "Reading", "doc") if progress else gold()
+    examples = list(make_examples(nlp, items))
     if not any(example.reference.ents for example in examples):
         place = f" ({data})" if isinstance(data, str | PathLike) else ""
         raise ValueError(
             f"The {argument} data{place} has no entities in its {len(examples):,} documents. "
-            f"They are read from doc.ents, or from an Example's reference."
+            "They are read from doc.ents, or from an Example's reference. Raw text needs a "
+            "--teacher that finds entities in it."
         )
     return examples
 
@@ -64,11 +86,14 @@ def _as_gold(nlp: Language, item: object, place: str) -> Doc | Example:
     )
 
 
-def hold_out(nlp: Language, examples: list[Example]) -> tuple[list[Example], list[Example]]:
-    """Split off a tenth of the documents, with entities on both sides."""
+def hold_out(
+    nlp: Language, examples: list[Example], limited: bool = True
+) -> tuple[list[Example], list[Example]]:
+    """Split off a tenth of the documents, less of a large corpus, with entities on both sides."""
+    n_tokens = sum(len(example.reference) for example in examples)
+    one_in = max(_HOLD_OUT_ONE_IN, n_tokens // _MAX_HELD_OUT * limited)
     if sum(bool(example.reference.ents) for example in examples) < _HOLD_OUT_ONE_IN:
-        n_tokens = sum(len(example.reference) for example in examples)
-        max_length = max(n_tokens // _HOLD_OUT_ONE_IN, _SHORTEST_CUT)
+        max_length = max(n_tokens // one_in, _SHORTEST_CUT)
         examples = list(make_examples(nlp, examples, max_length=max_length))
     # Not the config's seed, so that runs with different seeds can be compared.
     order = random.Random(0).sample(range(len(examples)), len(examples))
@@ -79,10 +104,7 @@ def hold_out(nlp: Language, examples: list[Example]) -> tuple[list[Example], lis
             "There is too little training data to hold some out for development. Give "
             "development data; for a toy run, the training data itself will do."
         )
-    held = {
-        *labelled[: max(1, len(labelled) // _HOLD_OUT_ONE_IN)],
-        *plain[: len(plain) // _HOLD_OUT_ONE_IN],
-    }
+    held = {*labelled[: max(1, len(labelled) // one_in)], *plain[: len(plain) // one_in]}
     train = [example for i, example in enumerate(examples) if i not in held]
     return train, [examples[i] for i in sorted(held)]
 

@@ -1,23 +1,29 @@
 """A run's folder, written so that a kill at any moment leaves the model in it loadable.
 
 model-best/                     the pipeline
+curve.json                      each evaluation's step, words, CPU seconds and F1
+model-labelled*.jsonl           a teacher's labels, with notes on them in checkpoint/
 checkpoint/best.safetensors     the trained components at their best, with their scores
 checkpoint/last.safetensors     their raw weights, the optimizer's state and the step
 checkpoint/.lock                held by the run that is under way
 .draft/                         files on their way to those places
 """
 
+import json
 import secrets
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 from spacy.language import Language
 
 from .checkpoints import Snapshot, read_snapshot, write_snapshot
 from .files import commit, fill_folder, recover_folder, replace_folder
+
+Checkpoint = tuple[Snapshot, Snapshot | None]  # the last state, and the best so far
 
 
 class Output:
@@ -85,8 +91,13 @@ class Output:
             write_snapshot(draft / self._path(name).name, snapshot, self._run)
             commit(draft / self._path(name).name, self._path(name))
 
-    def load_checkpoint(self) -> tuple[Snapshot, Snapshot | None]:
-        """The last state and the best so far. What is saved from now on belongs to their run."""
+    def save_curve(self, points: list[dict[str, Any]]) -> None:
+        with self._draft() as draft:
+            (draft / "curve.json").write_text(json.dumps(points, indent=2) + "\n")
+            commit(draft / "curve.json", self.folder / "curve.json")
+
+    def load_checkpoint(self) -> Checkpoint:
+        """What is saved from now on belongs to their run."""
         last, self._run = self._load("last")
         history = last.facts["history"]
         if not self._path("best").exists():

@@ -1,7 +1,7 @@
 """The part of a config that says how to train: [training], [corpora] and [initialize]."""
 
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from copy import deepcopy
 from itertools import count, islice
 from pathlib import Path
@@ -12,18 +12,19 @@ from spacy import util
 from spacy.language import DEFAULT_CONFIG, Language
 from spacy.schemas import ConfigSchemaTraining
 from spacy.training import Example
-from spacy.training.loop import create_train_batches
 from spacy.training.pretrain import get_tok2vec_ref
-from thinc.api import Config, fix_random_seed
+from thinc.api import Config, CupyOps, fix_random_seed, get_current_ops, set_gpu_allocator
 
-from ..config import load_config, with_whole_blocks
+from ..config import is_shipped, load_config, nested, with_whole_blocks
 from ..corpus.examples import CORPUS_READER, make_examples
 from ..corpus.options import checked_options
 from ..pipeline.component import CALIBRATE_CALLBACK
 from ..settings import check_int, check_number
+from .length import length_for
+from .loop import Batch, shuffled_batches
 from .roles import Roles
 
-Batch = tuple[int, list[Example]]  # with its epoch
+_SPLITS = ("train", "dev")
 
 
 class Plan:
@@ -33,13 +34,9 @@ class Plan:
         overrides: Mapping[str, Any],
         read_options: Mapping[str, Any] | None = None,
     ) -> None:
-        self._read_options = checked_options(read_options)
-        for key in overrides:
-            if key.split(".")[0] in ("nlp", "components", "paths"):
-                raise ValueError(
-                    f"The override '{key}' would have no effect, since the pipeline is already "
-                    f"built. Give a component's settings to nlp.add_pipe or spacy.load."
-                )
+        self._read_options = dict.fromkeys(_SPLITS, checked_options(read_options))
+        self._overrides = overrides
+        self._shipped = None if isinstance(config, Config) or not is_shipped(config) else config
         if isinstance(config, Config):
             text = config.to_str(interpolate=False)
             config = Config().from_str(
@@ -63,17 +60,47 @@ class Plan:
             check_number("training.dropout", self.training["dropout"], maximum=1)
             self.training["dropout"] = float(self.training["dropout"])
         self.resolve()
-        self._warn_of_idle_steps()
 
-    def _warn_of_idle_steps(self) -> None:
+    def warn_of_idle_steps(self) -> None:
         schedule = self.training["optimizer"].get("learn_rate")
         last_step = schedule.get("total_steps") if isinstance(schedule, dict) else None
         if last_step and self.training["max_steps"] > last_step:
             warnings.warn(
                 f"The learning rate's schedule ends at step {last_step:,}, before max_steps. "
                 f"Set training.optimizer.learn_rate.total_steps to {self.training['max_steps']}.",
-                stacklevel=4,
+                stacklevel=6,
             )
+
+    def scale_to(self, n_tokens: int, has_weights: bool) -> None:
+        """Fit the length of training to the data, but for the settings that the user chose."""
+        settings = self.settings()
+        chosen = {key: value for key, value in settings.items() if self._is_overridden(key)}
+        for key, value in length_for(n_tokens, has_weights, chosen).items():
+            if key in settings:
+                util.set_dot_to_object(self._config, key, value)
+
+    def fall_back_on(self, earlier: Mapping[str, Any]) -> None:
+        """Put an earlier run's `settings` in place of those that came from a shipped config."""
+        if self._shipped is None:
+            return
+        shipped = Plan(self._shipped, {}).settings()
+        chosen = {
+            key: value
+            for key, value in self.settings().items()
+            if self._is_overridden(key) or value != shipped.get(key)
+        }
+        blocks = nested({**earlier, **chosen})
+        self.training = self._config["training"] = blocks["training"]
+        for split in _SPLITS:
+            self._config["corpora"][split] = {"path": None, **blocks["corpora"][split]}
+
+    def component_defaults(self, name: str) -> dict[str, Any]:
+        """What the shipped config, if it is one, sets for this component, by dotted names."""
+        blocks = load_config(self._shipped)["components"] if self._shipped else {}
+        return util.dict_to_dot(blocks.get(name, {}))
+
+    def _is_overridden(self, key: str) -> bool:
+        return any(f"{key}.".startswith(f"{override}.") for override in self._overrides)
 
     def resolve(self) -> dict[str, Any]:
         """Make the optimizer, batcher and callbacks anew: each holds state."""
@@ -83,6 +110,10 @@ class Plan:
             block["before_to_disk"] = None
         return util.registry.resolve(block, schema=ConfigSchemaTraining)
 
+    def set_gpu_allocator(self) -> None:
+        if self.training["gpu_allocator"] and isinstance(get_current_ops(), CupyOps):
+            set_gpu_allocator(self.training["gpu_allocator"])
+
     def seed(self, step: int | None = None) -> None:
         """Seed every generator. With a seed for each step, resuming needs no random state."""
         seed = self.training["seed"]
@@ -91,7 +122,7 @@ class Plan:
         if seed is not None:
             fix_random_seed(seed)
 
-    def prepare(self, nlp: Language, examples: list[Example], split: str) -> list[Example]:
+    def prepare(self, nlp: Language, examples: Iterable[Example], split: str) -> list[Example]:
         """Cut and augment the "train" or "dev" examples as the config's reader would."""
         reader = self._reader(split)
         options = {"max_length": reader.get("max_length", 0), "augmenter": reader.get("augmenter")}
@@ -100,7 +131,12 @@ class Plan:
 
     def read_options(self, split: str) -> dict[str, Any]:
         """The reader's flags for the "train" or "dev" data: the config's, then the caller's."""
-        return checked_options(self._reader(split).get("read_options")) | self._read_options
+        return checked_options(self._reader(split).get("read_options")) | self._read_options[split]
+
+    def drop_read_options(self, split: str) -> None:
+        """For data that is no longer in the user's form."""
+        self._reader(split).pop("read_options", None)
+        self._read_options[split] = {}
 
     def _reader(self, split: str) -> dict[str, Any]:
         try:
@@ -121,7 +157,7 @@ class Plan:
         if not block:
             warnings.warn(
                 "init_tok2vec is not used, as no [pretraining] block names its layer.",
-                stacklevel=4,
+                stacklevel=7,
             )
         elif block.get("component") in fresh:
             layer = get_tok2vec_ref(nlp, {"layer": "", **block})
@@ -139,7 +175,7 @@ class Plan:
                 raise ValueError("training.batcher left no batch. Set discard_oversize = false.")
             return batches
 
-        batches = create_train_batches(nlp, lambda _: examples, checked_batcher, max_epochs)
+        batches = shuffled_batches(nlp, examples, checked_batcher, max_epochs)
         for step in islice(count(), self._step_limit()):
             self.seed(step)
             batch = next(batches, None)
@@ -165,11 +201,11 @@ class Plan:
         """Every setting that steers training, by its dotted name."""
         readers = {
             split: {key: value for key, value in self._reader(split).items() if key != "path"}
-            for split in ("train", "dev")
+            for split in _SPLITS
         }
         return util.dict_to_dot({"training": self.training, "corpora": readers})
 
-    def record(self, nlp: Language, roles: Roles, paths: dict[str, str | None]) -> None:
+    def record(self, nlp: Language, roles: Roles, paths: Mapping[str, Any]) -> None:
         """Make the pipeline's config describe this training, in place of the one before."""
         config = nlp.config
         weights = dict.fromkeys(config["training"]["score_weights"])
@@ -185,7 +221,7 @@ class Plan:
         for split, path in paths.items():
             config["paths"][split] = path
             config["corpora"][split] = deepcopy(self._reader(split))
-            if self._read_options and config["corpora"][split].get("@readers") == CORPUS_READER:
+            if self._read_options[split] and self._reader(split).get("@readers") == CORPUS_READER:
                 config["corpora"][split]["read_options"] = self.read_options(split)
             if "path" in config["corpora"][split]:
                 config["corpora"][split]["path"] = f"${{paths.{split}}}"

@@ -1,6 +1,7 @@
 """What training shows on standard error: a bar, and a line for each evaluation."""
 
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -9,14 +10,17 @@ from tqdm import tqdm
 from ..corpus.errors import printable
 
 T = TypeVar("T")
+_SECONDS_BETWEEN_LINES = 60
 
 
 class Progress:
     def __init__(self, visible: bool) -> None:
         self.visible = visible
         self._has_heading = False
+        self._spoke_at = time.monotonic()
 
     def say(self, message: str) -> None:
+        self._spoke_at = time.monotonic()
         if self.visible:
             tqdm.write(printable(message), file=sys.stderr)
 
@@ -24,16 +28,13 @@ class Progress:
         self, items: Iterable[T], total: int | None, title: str, unit: str, done: int = 0
     ) -> Iterator[T]:
         on_screen = sys.stderr.isatty() or "ipykernel" in sys.modules
-        yield from tqdm(
-            items,
-            desc=title,
-            total=total,
-            initial=done,
-            leave=False,
-            unit=unit,
-            # A log file gets the evaluations' lines only.
-            disable=not (self.visible and on_screen),
-        )
+        if self.visible and on_screen:
+            yield from tqdm(items, desc=title, total=total, initial=done, leave=False, unit=unit)
+            return
+        for number, item in enumerate(items, done):  # A log file gets a line now and then.
+            if time.monotonic() - self._spoke_at > _SECONDS_BETWEEN_LINES:
+                self.say(f"{title}: {number:,}{f' of {total:,}' if total else ''} {unit}s")
+            yield item
 
     def evaluation(
         self, step: int, epoch: int, loss: float, scores: dict[str, Any], is_best: bool

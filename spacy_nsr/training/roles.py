@@ -8,6 +8,7 @@ from spacy.language import Language
 from thinc.api import Model
 
 from ..ml.frozen import FROZEN_NAME
+from ..pipeline.surroundings import STOCK_FACTORIES
 
 FACTORY = "nsr_ner"
 
@@ -33,8 +34,13 @@ def recognizer_names(nlp: Language) -> list[str]:
     return [name for name in nlp.component_names if nlp.get_pipe_meta(name).factory == FACTORY]
 
 
+def stock_recognizers(nlp: Language) -> list[str]:
+    return [n for n in nlp.component_names if nlp.get_pipe_meta(n).factory in STOCK_FACTORIES]
+
+
 def find_recognizer(nlp: Language, name: str | None) -> str:
-    names = recognizer_names(nlp)
+    """spaCy's own recognizer is trained only if it is named."""
+    names = recognizer_names(nlp) + [stock for stock in stock_recognizers(nlp) if stock == name]
     if not names:
         raise ValueError(f'The pipeline has no {FACTORY}. Add it with nlp.add_pipe("{FACTORY}").')
     if name is None and len(names) == 1:
@@ -52,12 +58,7 @@ def assign_roles(nlp: Language, recognizer: str, frozen: Collection[str] = ()) -
     if recognizer in frozen:
         raise ValueError(f"'{recognizer}' is in training.frozen_components. Take it out to train.")
     upstream = nlp.pipe_names[: nlp.pipe_names.index(recognizer)]
-    encoders = [name for name in upstream if recognizer in _listening_to(nlp, name)]
-    if listeners(nlp.get_pipe(recognizer)) and not encoders:
-        raise ValueError(
-            f"'{recognizer}' listens to an encoder, but none of the enabled components before it "
-            f"is that encoder: {upstream}. Add or enable its tok2vec or transformer."
-        )
+    encoders = encoders_of(nlp, recognizer)
     own = [n for n in encoders if n not in frozen and _listening_to(nlp, n) == [recognizer]]
     first = upstream.index(encoders[0]) if encoders else len(upstream)
     roles = Roles(upstream[:first], [*upstream[first:], recognizer], [*own, recognizer])
@@ -68,6 +69,19 @@ def assign_roles(nlp: Language, recognizer: str, frozen: Collection[str] = ()) -
                 f"or train it together with '{recognizer}' through `spacy train`."
             )
     return roles
+
+
+def encoders_of(nlp: Language, recognizer: str) -> list[str]:
+    """The enabled components to which it listens."""
+    earlier = nlp.component_names[: nlp.component_names.index(recognizer)]
+    upstream = [name for name in earlier if name not in nlp.disabled]
+    encoders = [name for name in upstream if recognizer in _listening_to(nlp, name)]
+    if listeners(nlp.get_pipe(recognizer)) and not encoders:
+        raise ValueError(
+            f"'{recognizer}' listens to an encoder, but none of the enabled components before it "
+            f"is that encoder: {upstream}. Add or enable its tok2vec or transformer."
+        )
+    return encoders
 
 
 def nodes(pipe: Any) -> list[Model]:
@@ -105,11 +119,13 @@ def lacks_weights(pipe: Any) -> bool:
     return False
 
 
-def uses_transformer(nlp: Language, roles: Roles) -> bool:
-    """Whether a transformer is to be trained."""
-    layers = [node for name in roles.trained for node in nodes(nlp.get_pipe(name))]
+def default_config(nlp: Language, recognizer: str) -> str:
+    """The config to train by. The usual learning rate would ruin a pretrained transformer."""
+    own = [n for n in encoders_of(nlp, recognizer) if _listening_to(nlp, n) == [recognizer]]
+    layers = [node for name in [*own, recognizer] for node in nodes(nlp.get_pipe(name))]
     frozen = [inner for node in layers if node.name == FROZEN_NAME for inner in node.walk()]
-    return any(node.name == "transformer" and node not in frozen for node in layers)
+    has_transformer = any(node.name == "transformer" and node not in frozen for node in layers)
+    return "nsr_transformer" if has_transformer else "nsr"
 
 
 def clear_listeners(pipe: Any) -> None:

@@ -1,43 +1,50 @@
-"""One run of spaCy's training loop: keeping the best weights, checkpointing and resuming."""
+"""One run of training: evaluating, keeping the best weights, stopping and resuming."""
 
-import sys
 import warnings
 from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
 from itertools import islice
+from numbers import Real
 from typing import Any
 
 from spacy.language import Language
 from spacy.training import Example
-from spacy.training.loop import (
-    create_before_to_disk_callback,
-    create_evaluation_callback,
-    train_while_improving,
-)
 from thinc.api import Model
 
-from ..pipeline.confidence import UncalibratedWarning
+from ..pipeline import SkipChainRecognizer
 from .calibration import calibrate
 from .checkpoints import Snapshot
+from .development import Development
+from .loop import Batch, before_to_disk, take_steps
 from .optimizer_state import optimizer_from_arrays, optimizer_to_arrays
-from .output import Output
-from .plan import Batch, Plan
+from .output import Checkpoint, Output
+from .plan import Plan
 from .progress import Progress
 from .roles import Roles, clear_listeners
 
+_NEARLY_PERFECT = 0.995
+
+
+@dataclass
+class _Curve:
+    words: int = 0
+    seconds: float = 0.0  # of CPU time in the steps alone
+    points: list[dict[str, Any]] = field(default_factory=list)
+
+    def add_point(self, step: int, dev_f: float) -> None:
+        cost = {"words": self.words, "seconds": round(self.seconds, 2)}
+        self.points.append({"step": step, **cost, "dev_f": round(dev_f, 5)})
+
 
 class Run:
-    """`train_while_improving` updates and evaluates, counting from the step where it was started.
-
-    So a checkpoint is taken just before a step that evaluates, and a resumed run keeps the same
-    rhythm. Patience and the best score are followed here, since they outlast a process.
-    """
+    """As in spaCy, steps 0, n, 2n and so on are evaluated. A checkpoint comes just before each."""
 
     def __init__(
         self,
         nlp: Language,
         roles: Roles,
         plan: Plan,
-        dev: list[Example],
+        dev: Development,
         output: Output | None,
         identity: dict[str, Any],
         progress: Progress,
@@ -51,19 +58,21 @@ class Run:
         self.score_weights = plan.score_weights(nlp, roles)
         self.history: list[dict[str, Any]] = []  # Each evaluation's step, score and scores.
         self.best: Snapshot | None = None
+        self.curve = _Curve()
 
-    def train(self, examples: list[Example]) -> dict[str, Any]:
+    def train(self, examples: list[Example], checkpoint: Checkpoint | None) -> dict[str, Any]:
         """Leave the best weights in the pipeline, calibrated, and return their scores."""
         total = self.plan.count_steps(self.nlp, examples)
         batches = self.plan.batches(self.nlp, examples)
-        if self.output and self.output.resumes:
-            start = self._resume(self.output, batches)
+        if self.output and checkpoint:
+            start = self._resume(self.output, checkpoint, batches)
         else:
             start = 0
             self._save_checkpoint(0)
         clear_listeners(self.recognizer)
         try:
-            if self.recognizer.is_trained and not self.history:  # Training may do only harm.
+            if getattr(self.recognizer, "is_trained", False) and not self.history:
+                # Training may do only harm.
                 self._record(-1, 0, 0.0, *self._evaluate())
             self._drive(self.progress.track(batches, total, "Training", "step", start), start)
         finally:  # An interrupt, too, leaves the best weights so far.
@@ -73,43 +82,51 @@ class Run:
                 if not self.output:  # What was saved has been calibrated.
                     self._calibrate()
         assert self.best
-        scores = self.best.facts["scores"]
-        self.progress.say(f"Kept the best weights: F1 {100 * scores.get('ents_f', 0):.2f} on dev.")
-        return scores
+        return self.best.facts["scores"]
 
     def _drive(self, batches: Iterator[Batch], start: int) -> None:
-        frequency, patience = self.training["eval_frequency"], self.training["patience"]
-        steps = train_while_improving(
-            self.nlp,
-            self.optimizer,
-            batches,
-            self._evaluate,
-            dropout=self.training["dropout"],
-            eval_frequency=frequency,
-            accumulate_gradient=self.training["accumulate_gradient"],
-            patience=0,
-            max_steps=0,
-            exclude=[name for name in self.nlp.pipe_names if name not in self.pipes],
-            annotating_components=self.roles.annotating,
-            before_update=lambda _, at: self._before_update(start + at["step"], at["epoch"]),
-        )
-        step, epoch, loss = start - 1, 0, 0.0
-        for _, info, is_best in steps:
-            step, epoch = start + info["step"], info["epoch"]
-            loss = float(info["losses"].get(self.roles.recognizer, 0.0))
-            if is_best is not None:
-                self._record(step, epoch, loss, info["score"], info["other_scores"])
-            if patience and step - self._improved_at() >= patience:
-                self.progress.say(f"Stopping: no improvement in {patience:,} steps.")
+        def before_update(steps_taken: int, epoch: int) -> None:
+            self._before_update(start + steps_taken, epoch)
+
+        steps = take_steps(self.nlp, self.roles, self.training, batches, before_update)
+        frequency = self.training["eval_frequency"]
+        step, epoch, loss, reason = start - 1, 0, 0.0, None
+        for step, taken in enumerate(steps, start):
+            epoch, loss = taken.epoch, loss + taken.loss
+            self.curve.words += taken.words
+            self.curve.seconds += taken.seconds
+            if step % frequency == 0:
+                self._judge(step, epoch, loss)
+                loss = 0.0
+            if reason := self._reason_to_stop(step):
+                self.progress.say(f"Stopping: {reason}.")
                 break
-            if (info["step"] + 1) % frequency == 0:
+            if (step + 1) % frequency == 0:
                 self._save_checkpoint(step + 1)
-        if self.history[-1]["step"] < step:  # spaCy would leave the last steps unjudged.
-            with self.nlp.use_params(self.optimizer.averages):
-                result = self._evaluate()
-            self._record(step, epoch, loss, *result)
-        if epoch + 1 == self.training["max_epochs"] and self._improved_at() == step:
+        if self.history[-1]["step"] < step:
+            self._judge(step, epoch, loss)
+        is_last_epoch = epoch + 1 == self.training["max_epochs"]
+        if is_last_epoch and not reason and self._improved_at() == step:
             self.progress.say("Still improving at the last epoch: raise training.max_epochs.")
+        elif epoch == 0 and step >= start and not (reason or is_last_epoch):
+            self.progress.say("Training ended within its first epoch: raise training.max_steps.")
+
+    def _reason_to_stop(self, step: int) -> str | None:
+        if not (patience := self.training["patience"]):
+            return None
+        if step - self._improved_at() >= patience:
+            return f"no improvement in {patience:,} steps"
+        recent = [self._lowest_score(entry) for entry in self.history[-2:] if entry["step"] > 0]
+        # Little data gives a perfect score by luck, so there it must come twice.
+        is_perfect = recent[-1:] == [1.0] and not self.dev.is_small
+        if is_perfect or (len(recent) == 2 and all(_NEARLY_PERFECT <= x <= 1 for x in recent)):
+            return "the development score leaves nothing to gain"
+        return None
+
+    def _lowest_score(self, entry: dict[str, Any]) -> float:
+        """The lowest of an evaluation's scores that count."""
+        keys = [key for key, weight in self.score_weights.items() if weight]
+        return min((entry["scores"].get(key, 0.0) for key in keys), default=0.0)
 
     def _improved_at(self) -> int:
         """The first step that reached the best score."""
@@ -119,19 +136,22 @@ class Run:
         if self.training["before_update"]:
             self.training["before_update"](self.nlp, {"step": step, "epoch": epoch})
 
+    def _judge(self, step: int, epoch: int, loss: float) -> None:
+        with self.nlp.use_params(self.optimizer.averages):
+            result = self._evaluate()
+        self._record(step, epoch, loss, *result)
+
     def _evaluate(self) -> tuple[float, dict[str, Any]]:
-        # spaCy tokenises each text once more, only to time it, and would refuse a long one.
-        max_length, self.nlp.max_length = self.nlp.max_length, sys.maxsize
-        evaluate = create_evaluation_callback(self.nlp, lambda _: self.dev, self.score_weights)
-        try:
-            with self.nlp.select_pipes(enable=self.roles.live), warnings.catch_warnings():
-                warnings.simplefilter("ignore", UncalibratedWarning)  # The kept weights will be.
-                return evaluate()
-        finally:
-            self.nlp.max_length = max_length
+        scores = self.dev.scores()
+        weights = {k: w for k, w in self.score_weights.items() if w is not None and k in scores}
+        if tables := [key for key in weights if not isinstance(scores[key], Real)]:
+            raise ValueError(f"{tables[0]} is no number: set its training.score_weights to null.")
+        return sum(scores[key] * weight for key, weight in weights.items()), scores
 
     def _calibrate(self) -> None:
-        calibrate(self.nlp, self.dev, self.roles.recognizer)
+        # Development data that has no say in the choice of weights may have been trained on.
+        if isinstance(self.recognizer, SkipChainRecognizer) and any(self.score_weights.values()):
+            calibrate(self.nlp, self.dev.examples, self.roles.recognizer)
 
     def _record(
         self, step: int, epoch: int, loss: float, score: float, scores: dict[str, Any]
@@ -148,6 +168,9 @@ class Run:
                 if self.output:
                     self.output.save("best", self.best)
                     self._save_model(self.output)
+        self.curve.add_point(step, scores.get("ents_f", 0.0))
+        if self.output:
+            self.output.save_curve(self.curve.points)
         self.progress.evaluation(step, epoch, loss, scores, is_best)
 
     def _publish_scores(self, scores: dict[str, Any]) -> None:
@@ -170,8 +193,7 @@ class Run:
         return [pipe.model for pipe in self.pipes.values()]
 
     def _save_model(self, output: Output) -> None:
-        before_to_disk = create_before_to_disk_callback(self.training["before_to_disk"])
-        output.save_model(before_to_disk(self.nlp), self.roles.trained)
+        output.save_model(before_to_disk(self.nlp, self.training), self.roles.trained)
 
     def _save_checkpoint(self, next_step: int) -> None:
         if self.output:
@@ -182,10 +204,10 @@ class Run:
                 "settings": self.plan.settings(),
             }
             state = optimizer_to_arrays(self.optimizer, self._models())
-            self.output.save("last", Snapshot(facts, self._weights(), state))
+            self.output.save("last", Snapshot(facts, self._weights(), state, asdict(self.curve)))
 
-    def _resume(self, output: Output, batches: Iterator[Batch]) -> int:
-        last, best = output.load_checkpoint()
+    def _resume(self, output: Output, checkpoint: Checkpoint, batches: Iterator[Batch]) -> int:
+        last, best = checkpoint
         if changes := _changes(last.facts["identity"], self.identity):
             raise ValueError(
                 f"Cannot resume the run in {output.folder}: {changes[0][0]} is not the same. "
@@ -193,8 +215,9 @@ class Run:
             )
         if changes := _changes(last.facts["settings"], self.plan.settings()):
             listed = "; ".join(f"{key} from {old} to {new}" for key, old, new in changes)
-            warnings.warn(f"Resuming with changed settings: {listed}.", stacklevel=4)
+            warnings.warn(f"Resuming with changed settings: {listed}.", stacklevel=7)
         start, self.history = last.facts["next_step"], last.facts["history"]
+        self.curve = _Curve(**last.curve)
         self.progress.say(f"Resuming at step {start:,}.")
 
         # Schedules and callbacks cannot be saved, so take them through the same steps again.

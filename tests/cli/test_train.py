@@ -1,19 +1,24 @@
 import json
+import shutil
+from pathlib import Path
 
 import catalogue
 import numpy as np
 import pytest
 import spacy
 from spacy import util
+from spacy.cli.init_config import init_config
 from spacy.language import DEFAULT_CONFIG_PRETRAIN_PATH
 from spacy.training import Example
 from typer.testing import CliRunner
 
+from spacy_nsr import pretrained, read_conll
 from spacy_nsr.cli import app
 from spacy_nsr.config import load_config
+from spacy_nsr.corpus.examples import make_examples
 from spacy_nsr.training.output import Output
-from tests.support import SAMPLE, TINY
-from tests.training.tiny import SCHEDULE, TOK2VEC, weights
+from tests.support import FORMAT_1, SAMPLE, TINY
+from tests.training.tiny import LISTENER, SCHEDULE, TOK2VEC, weights
 
 
 def flags(settings):
@@ -104,6 +109,87 @@ def test_a_base_that_has_the_component_trains_on(train, trained_path):
     assert nlp.get_pipe("nsr_ner").min_confidence == 0.25
 
 
+def test_a_teacher_labels_raw_text_in_its_own_language(train, tmp_path):
+    teacher = spacy.blank("nl")
+    teacher.add_pipe("entity_ruler").add_patterns([{"label": "THE", "pattern": "the"}])
+    teacher.to_disk("teacher")
+    assert "agrees with the teacher" in train("--teacher", "teacher", *SMALL)
+    nlp = spacy.load("out/model-best")
+    assert (nlp.lang, nlp.get_pipe("nsr_ner").labels) == ("nl", ("THE",))
+    assert [source["name"] for source in nlp.meta["sources"]] == ["nl_pipeline 0.0.0"]
+    assert "12 of 12 texts already" in train("--teacher", "teacher", *SMALL, "--resume")
+    assert "its own teacher" in train("--teacher", "out/model-best", "--force", status=1)
+
+
+def rename_label(old, new):
+    path = Path("train.conll")
+    path.write_text(path.read_text().replace(f"-{old}\n", f"-{new}\n"))
+
+
+def test_a_start_brings_its_tokenizer_and_its_model(train):
+    rename_label("PER", "HUMAN")
+    assert "does not name: PER" in train("--start-from", FORMAT_1)
+    nlp, start = spacy.load("out/model-best"), spacy.load(FORMAT_1)
+    assert nlp.get_pipe("nsr_ner").labels == ("HUMAN", "LOC", "ORG")
+    assert nlp.get_pipe_config("nsr_ner")["model"] == start.get_pipe_config("nsr_ner")["model"]
+    assert len(nlp.make_doc("can't, (really)")) == len(start.make_doc("can't, (really)")) == 2
+    assert "Resuming" in train("--start-from", FORMAT_1, "--resume")
+
+
+def test_a_start_inside_a_base_keeps_labels_of_both(train, base):
+    rename_label("PER", "HUMAN")
+    output = train("--base", "base", "--start-from", FORMAT_1, "--keep", "PER,DATE")
+    assert "to be kept: DATE" in output
+    nlp = spacy.load("out/model-best")
+    assert nlp.pipe_names == ["sentencizer", "nsr_ner", "entity_ruler"]
+    assert nlp.get_pipe("nsr_ner").labels == ("DATE", "HUMAN", "LOC", "ORG", "PER")
+
+
+def test_the_labels_of_a_bases_ner_are_kept(train, base):
+    ner = base.get_pipe("ner")
+    gold = Example.from_dict(base.make_doc("on Monday ."), {"entities": [(3, 9, "DATE")]})
+    optimizer = base.resume_training()
+    for _ in range(30):
+        ner.update([gold], sgd=optimizer)
+    base.to_disk("base")
+    train("--base", "base", "--keep", "DATE", *SMALL)
+    assert spacy.load("out/model-best").get_pipe("nsr_ner").labels == ("DATE", "LOC", "ORG", "PER")
+    assert "Choose from DATE, GPE" in train("--base", "base", "--keep", "X", "--force", status=1)
+
+
+def test_every_option_takes_a_shipped_pipeline(train, tmp_path, monkeypatch):
+    shutil.copytree(FORMAT_1, tmp_path / "en_nsr")
+    (tmp_path / "work").mkdir()
+    shutil.move("train.conll", "work")
+    monkeypatch.chdir("work")
+    monkeypatch.setattr(pretrained, "__file__", str(tmp_path / "__init__.py"))
+    rename_label("PER", "HUMAN")
+    for arguments, labels in [
+        (["--base", "en_nsr"], ("HUMAN", "LOC", "ORG")),
+        (["--base", "en_nsr", "--keep", "all"], ("HUMAN", "LOC", "ORG", "PER")),
+        (["--start-from", "en_nsr", "--teacher", "en_nsr"], ("LOC", "ORG", "PER")),
+    ]:
+        train(*arguments, "--force")
+        assert spacy.load("out/model-best").get_pipe("nsr_ner").labels == labels
+    assert "Use --start-from to get them" in train("--vectors", "en_nsr", "--force", *SMALL)
+
+
+def test_a_config_for_spacys_own_ner_is_trained_and_resumed(train, tmp_path):
+    config = init_config(lang="en", pipeline=["ner"], optimize="efficiency")
+    config["components"]["tok2vec"]["model"] = TOK2VEC
+    config["components"]["ner"]["model"]["tok2vec"] = LISTENER
+    config["training"]["batcher"]["size"] = 100
+    config["training"]["optimizer"] = load_config("nsr")["training"]["optimizer"]
+    config.to_disk("ner.cfg", interpolate=False)
+    arguments = ["--config", "ner.cfg", "--dev", "train.conll", "--training.eval_frequency=30"]
+    assert "Training tok2vec and ner" in train(*arguments, "--training.max_steps=60")
+    nlp = spacy.load("out/model-best")
+    best = max(point["dev_f"] for point in json.loads(Path("out/curve.json").read_text()))
+    scores = nlp.evaluate(make_examples(nlp, read_conll("train.conll", nlp.vocab)))
+    assert scores["ents_f"] == pytest.approx(best, abs=1e-4) and best > 0.3
+    assert "Resuming at step 60" in train(*arguments, "--training.max_steps=61", "--resume")
+
+
 def test_reader_flags_reach_the_reader(train):
     assert "train.conll" in train(*SMALL, "--tag-column", "7", status=1)
 
@@ -125,6 +211,11 @@ def test_reader_flags_reach_the_reader(train):
         (["--training.patience", "soon"], "'training.patience' is 'soon'"),
         (["--trainig.patience", "3"], "trainig"),
         (["--paths.dev", "train.conll"], "--dev"),
+        (["--teacher", "missing"], "Cannot find the pipeline"),
+        (["--teacher", "blank:en"], "--teacher that finds entities"),
+        (["--start-from", "vectors"], "has no nsr_ner"),
+        (["--start-from", FORMAT_1, *SMALL], "the start brings its own model"),
+        (["--keep", "DATE"], "Give --base or --start-from"),
         (["--resume", "--force"], "Choose one"),
     ],
 )
@@ -186,7 +277,7 @@ def test_the_meta_is_not_the_bases(train, base, tmp_path):
 
 
 def test_the_saved_config_reads_the_data_as_the_command_did(train):
-    train(*SMALL, "--split-every", "2")
+    train(*SMALL, "--split-every", "2", "--corpora.train.augmenter", "null")
     nlp = spacy.load("out/model-best")
     corpus = spacy.registry.resolve({"c": nlp.config.interpolate()["corpora"]["train"]})["c"]
     assert max(len(list(example.reference.sents)) for example in corpus(nlp)) == 2

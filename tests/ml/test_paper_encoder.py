@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import spacy
 import torch
-from spacy_nsr.ml.modules.dense_heads import DenseHeads
 from thinc.api import SGD, Model
 
+from spacy_nsr.ml.modules.dense_heads import DenseHeads
 from spacy_nsr.ml.paper_encoder import build_paper_encoder
 
 SMALL = {"width": 8, "depth": 1, "char_width": 4, "char_filters": 4}

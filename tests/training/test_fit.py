@@ -93,6 +93,28 @@ def test_patience_counts_from_the_first_of_equal_scores(monkeypatch):
     assert len(judged) == 4
 
 
+@pytest.mark.parametrize(
+    "n_dev, scores, patience, n_judged",
+    [
+        (40, [1.0, 0.5, 1.0, 0.5], 99, 3),  # The first step's score says nothing of training.
+        (5, [0.1, 1.0, 0.5, 1.0, 1.0, 0.5], 99, 5),
+        (40, [0.1, 0.996, 0.99, 0.997, 0.996, 0.5], 99, 5),
+        (40, [1.0] * 6, 0, 6),
+    ],
+)
+def test_it_stops_when_nothing_is_left_to_gain(monkeypatch, n_dev, scores, patience, n_judged):
+    judged, nlp = script_scores(monkeypatch, scores), tiny_nlp()
+    overrides = {"training.patience": patience, "training.max_steps": 25}
+    tiny_fit(nlp, dev=first_docs(nlp, "dev", n_dev), overrides=overrides)
+    assert len(judged) == n_judged
+
+
+def test_it_says_when_the_steps_ran_out_within_the_first_epoch(capsys):
+    for size, is_early in [(150, True), (5000, False)]:
+        tiny_fit(tiny_nlp(), overrides=ONE_STEP | {"training.batcher.size": size})
+        assert ("raise training.max_steps" in capsys.readouterr().err) == is_early
+
+
 def test_it_says_when_the_epochs_ran_out_too_early(monkeypatch, capsys):
     for scores, is_early in [([0.1, 0.2], True), ([0.2, 0.1], False)]:
         script_scores(monkeypatch, scores)
@@ -216,7 +238,8 @@ def test_lost_entities_are_reported_in_every_training(caplog):
 def test_held_out_documents_are_not_trained_on(inputs):
     nlp = tiny_nlp()
     docs = first_docs(nlp, "train", 20)
-    fit(nlp, docs, overrides=SCHEDULE | {"training.max_epochs": 1, "training.max_steps": 99})
+    one_epoch = {"training.max_epochs": 1, "training.max_steps": 99}
+    fit(nlp, docs, overrides=SCHEDULE | one_epoch | {"corpora.train.augmenter": None})
     assert len(inputs) == 18
 
 

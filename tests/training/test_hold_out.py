@@ -2,6 +2,7 @@ import pytest
 import spacy
 from spacy.tokens import Doc
 
+from spacy_nsr.training import data
 from spacy_nsr.training.data import hold_out, load_examples
 from tests.training.tiny import first_docs
 
@@ -22,6 +23,13 @@ def test_about_a_tenth_is_held_out_and_nothing_is_lost(n_docs, sentences):
     train, dev = hold_out(nlp, examples)
     assert names(train + dev) == names(examples)
     assert 0.05 < len(names(dev)) / len(names(examples)) < 0.15
+
+
+def test_less_of_a_large_corpus_is_held_out(monkeypatch):
+    nlp = spacy.blank("en")
+    examples = load_examples(nlp, [Doc(nlp.vocab, ["Oslo"], ents=["B-LOC"])] * 200, "train")
+    monkeypatch.setattr(data, "_MAX_HELD_OUT", 5)
+    assert [len(part) for part in hold_out(nlp, examples)] == [195, 5]
 
 
 def test_rare_entities_reach_both_sides():

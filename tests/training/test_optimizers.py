@@ -37,7 +37,7 @@ def test_the_rate_falls_on_a_plateau_as_pytorchs_does():
     nlp.initialize(lambda: sample_examples("dev", nlp)[:2])
     nlp.config["training"]["eval_frequency"] = 2
     pipe, callback = nlp.get_pipe("nsr_ner"), make_reduce_on_plateau(0.5, 1)
-    bias = pipe.model.get_ref("heads").shims[0].module.unary.bias
+    bias = pipe.model.get_ref("heads").shims[0].module.groups["chain"].bias
     optimizer, reference = SGD(1.0, grad_clip=0.0), torch.optim.SGD([torch.zeros(1)], 1.0)
     oracle = torch.optim.lr_scheduler.ReduceLROnPlateau(reference, "max", 0.5, 1)
     scores = iter([0.1, 0.5, 0.4, 0.5, 0.3, 0.6, 0.2, 0.2, 0.2, 0.2])

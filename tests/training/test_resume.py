@@ -20,7 +20,7 @@ from spacy_nsr.training.checkpoints import read_snapshot
 from spacy_nsr.training.output import Output
 from spacy_nsr.training.run import Run
 from tests.support import ROOT, tiny_nlp
-from tests.training.tiny import first_docs, listening_nlp, tiny_fit, weights
+from tests.training.tiny import first_docs, fit_until, listening_nlp, tiny_fit, weights
 
 LAST, BEST = "checkpoint/last.safetensors", "checkpoint/best.safetensors"
 
@@ -31,16 +31,6 @@ def assert_same_checkpoint(first, second):
     assert one.weights == other.weights
     assert {key.split(":")[0] for key in one.optimizer} == {"mom1", "mom2", "averages", "nr_update"}
     np.testing.assert_equal(one.optimizer, other.optimizer)
-
-
-def fit_until(step, monkeypatch, nlp, **options):
-    def fail(run, at, epoch):
-        if at == step:
-            raise MemoryError
-
-    with monkeypatch.context() as patch, pytest.raises(MemoryError):
-        patch.setattr(Run, "_before_update", fail)
-        tiny_fit(nlp, **options)
 
 
 @pytest.mark.parametrize(
@@ -54,6 +44,29 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, capsys, ma
     assert f"Resuming at step {step // 5 * 5}." in capsys.readouterr().err
     assert weights(resumed) == weights(unbroken)
     assert_same_checkpoint(tmp_path / "unbroken", tmp_path / "broken")
+
+
+def test_the_curve_counts_the_steps_alone_and_goes_on_after_a_break(tmp_path, monkeypatch):
+    clock, update = [0.0], spacy.Language.update
+
+    def tick(seconds, function):
+        def timed(*arguments, **options):
+            clock[0] += seconds
+            return function(*arguments, **options)
+
+        return timed
+
+    monkeypatch.setattr(time, "process_time", lambda: clock[0])
+    monkeypatch.setattr(spacy.Language, "update", tick(1, update))
+    monkeypatch.setattr(Run, "_evaluate", tick(100, Run._evaluate))
+    scores = tiny_fit(tiny_nlp(), output=tmp_path / "unbroken")
+    fit_until(7, monkeypatch, tiny_nlp(), output=tmp_path / "broken")
+    tiny_fit(tiny_nlp(), output=tmp_path / "broken", resume=True)
+    curve, resumed = (json.loads(path.read_text()) for path in tmp_path.glob("*/curve.json"))
+    assert curve == resumed
+    assert [(p["step"], p["seconds"]) for p in curve] == [(0, 1), (5, 6), (10, 11), (12, 13)]
+    assert 13 * 50 < curve[-1]["words"] < 13 * 250
+    assert max(point["dev_f"] for point in curve) == round(scores["ents_f"], 5)
 
 
 def test_callbacks_are_taken_through_the_same_steps_again(tmp_path, monkeypatch):
@@ -157,7 +170,8 @@ def test_a_killed_process_is_resumed_by_another(tmp_path):
     tiny_fit(tiny_nlp(), output=tmp_path / "killed", overrides=overrides, resume=True)
     tiny_fit(tiny_nlp(), output=tmp_path / "unbroken", overrides=overrides)
     assert_same_checkpoint(tmp_path / "unbroken", tmp_path / "killed")
-    assert sorted(p.name for p in (tmp_path / "killed").iterdir()) == ["checkpoint", "model-best"]
+    left = sorted(path.name for path in (tmp_path / "killed").iterdir())
+    assert left == ["checkpoint", "curve.json", "model-best"]
 
 
 def test_vectors_are_written_once(tmp_path, monkeypatch):

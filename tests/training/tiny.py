@@ -3,10 +3,12 @@
 from functools import cache
 from itertools import islice
 
+import pytest
 import spacy
-from spacy.tokens import DocBin
+from spacy.tokens import DocBin, Span
 
 from spacy_nsr import fit, read_conll
+from spacy_nsr.training.run import Run
 from tests.support import SAMPLE, TINY_HEADS
 
 SCHEDULE = {
@@ -40,6 +42,15 @@ def first_docs(nlp, split, n):
     return list(islice(_sample(split).get_docs(nlp.vocab), n))
 
 
+def relabelled(nlp, split, n, names):
+    """The first Docs with some labels renamed, or dropped where the new name is None."""
+    docs = first_docs(nlp, split, n)
+    for doc in docs:
+        ents = [(ent.start, ent.end, names.get(ent.label_, ent.label_)) for ent in doc.ents]
+        doc.ents = [Span(doc, *ent) for ent in ents if ent[2]]
+    return docs
+
+
 def listening_nlp():
     nlp = spacy.blank("en")
     nlp.add_pipe("tok2vec", config={"model": TOK2VEC})
@@ -51,6 +62,16 @@ def tiny_fit(nlp, train=None, dev=None, *, overrides=None, **options):
     train = first_docs(nlp, "train", 16) if train is None else train
     dev = first_docs(nlp, "dev", 5) if dev is None else dev
     return fit(nlp, train, dev, overrides=SCHEDULE | (overrides or {}), **options)
+
+
+def fit_until(step, monkeypatch, nlp, **options):
+    def fail(run, at, epoch):
+        if at == step:
+            raise MemoryError
+
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(Run, "_before_update", fail)
+        tiny_fit(nlp, **options)
 
 
 def weights(nlp, names=None):

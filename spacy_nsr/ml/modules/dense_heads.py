@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ...crf.typed import PLACES
 from .dropout import drop
 
 NEW_TAG_HANDICAP = 5.0
@@ -110,3 +111,14 @@ class DenseHeads(nn.Module):
         if self.boundaries is not None:
             self.boundaries[old:] = self.boundaries[:1]
         self.unary.bias[old:] -= NEW_TAG_HANDICAP
+
+    @torch.no_grad()
+    def blend(self, old: "DenseHeads", likeness: Tensor) -> None:
+        """Take the weights of heads with other types, mixed by `likeness` [new, old]."""
+        places = torch.eye(PLACES, device=likeness.device)
+        tags = torch.block_diag(places[:1, :1], torch.kron(likeness, places))
+        weights = old.state_dict()
+        for name in (name for name in weights if ".hidden." not in name):
+            for axis in range(2 if name.startswith(("transition.", "skip.")) else 1):
+                weights[name] = torch.tensordot(tags, weights[name], ([1], [axis])).movedim(0, axis)
+        self.load_state_dict(weights)

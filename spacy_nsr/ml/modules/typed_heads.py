@@ -135,3 +135,14 @@ class TypedHeads(nn.Module):
             weights[old:] = weights[:old].mean(0)
         self.unary.types[old:, :, -1] -= NEW_TAG_HANDICAP
         self.unary.dormant[1 + PLACES * old :] = _DORMANT
+
+    @torch.no_grad()
+    def blend(self, old: "TypedHeads", likeness: Tensor) -> None:
+        """Take the weights of heads with other types, mixed by `likeness` [new, old]."""
+        weights = old.state_dict() | {"unary.dormant": self.unary.dormant}
+        for name, theirs in weights.items():
+            if name in ("unary.types", "unary.tags"):
+                weights[name] = torch.tensordot(likeness, theirs, dims=1)
+            elif name.startswith("groups.") and ".ends." not in name:
+                weights[name] = torch.cat([theirs[: BONUS.start], likeness @ theirs[BONUS]])
+        self.load_state_dict(weights)

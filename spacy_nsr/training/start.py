@@ -1,0 +1,138 @@
+"""Starting from another pipeline's recognizer, to learn other labels."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from spacy import util
+from spacy.language import Language
+from spacy.training import Example
+
+from ..config import component_defaults
+from ..ml.model import relabel_output
+from ..pipeline import SkipChainRecognizer
+from ..pipeline.labels import check_labels
+from ..pipeline.seen_names import SeenNames
+from ..pipeline.storage import new_cfg
+from ..pipeline.surroundings import vectors_fingerprint
+from .assembly import reconfigure
+from .keeping import predict_entities
+from .roles import FACTORY, encoders_of, lacks_weights, listeners, recognizer_names
+
+_MATCHING_TOKENS = 30_000  # enough to see which of the old labels each new one is like
+
+
+class Start:
+    """A trained `nsr_ner` in its pipeline, which stays as it is."""
+
+    def __init__(self, source: Language, preferred_name: str) -> None:
+        names = recognizer_names(source)
+        if not names:
+            raise ValueError(
+                f"The pipeline to start from has no {FACTORY}, only {source.component_names}. "
+                "To train inside it use --base, and to learn from its labels --teacher."
+            )
+        self.name = preferred_name if preferred_name in names else names[-1]
+        self.nlp = _with_own_encoder(source, self.name)
+        self.pipe: Any = self.nlp.get_pipe(self.name)
+        if lacks_weights(self.pipe):
+            raise ValueError(
+                f"'{self.name}' of the pipeline to start from has not been trained. Give a trained "
+                "pipeline, such as en_nsr."
+            )
+
+    def check_fits(self, nlp: Language, name: str) -> None:
+        pipe = nlp.get_pipe(name)
+        if not isinstance(pipe, SkipChainRecognizer) or listeners(pipe):
+            raise ValueError(
+                f"'{name}' cannot take the start's model, as it is not an {FACTORY} with an "
+                "encoder of its own. Use the default config: the start brings the encoder."
+            )
+        needed = self.pipe.cfg["vectors"]
+        if needed and nlp.vocab.vectors.size:
+            found = vectors_fingerprint(nlp.vocab, int(needed.split()[0]))
+            if found != needed:
+                raise ValueError(
+                    f"The pipeline to start from needs its own vectors ({needed}), but this one "
+                    f"has others ({found}). Leave out --vectors, and use a base that has the same "
+                    "vectors or none."
+                )
+
+    def hand_over(
+        self, nlp: Language, name: str, labels: Sequence[str], examples: list[Example]
+    ) -> str:
+        """Give the named component this model, for `labels`. Returns a hash of the weights."""
+        pipe: Any = nlp.get_pipe(name)
+        labels = check_labels(labels, self.pipe.model)
+        likeness = self._likeness(labels, examples)
+        weights, vectors = self.pipe.model.to_bytes(), self.pipe.cfg["vectors"]
+        checksum = _checksum(self.pipe)
+        if vectors and not nlp.vocab.vectors.size:
+            _copy_vectors(self.nlp, nlp)
+        theirs = deepcopy(self.nlp.config.interpolate()["components"][self.name])
+        settings = {"model": theirs["model"]}
+        # The heads have learnt to score the edges of the start's rule. A rule of the user's wins.
+        is_default = nlp.get_pipe_config(name)["skip_edges"] == component_defaults()["skip_edges"]
+        if is_default and theirs["skip_edges"]:
+            settings["skip_edges"] = theirs["skip_edges"]
+        reconfigure(nlp, name, settings)
+        relabel_output(pipe.model.from_bytes(weights), likeness)
+        pipe.seen_names = SeenNames.from_bytes(self.pipe.seen_names.to_bytes())
+        pipe.cfg = new_cfg() | {"labels": labels, "trained": True, "vectors": vectors}
+        for label in labels:
+            nlp.vocab.strings.add(label)
+        return checksum
+
+    def _likeness(self, labels: Sequence[str], examples: list[Example]) -> np.ndarray:
+        """[new, old]: the share of each old label's weights in each new label's.
+
+        A label that stays is itself. Another is what the start calls its entities, so that PER
+        begins as PERSON, or the mean of all if the start finds none of them.
+        """
+        old, matches = self.pipe.labels, Counter[tuple[str, str | None]]()
+        docs = [example.reference for example in _sample(examples)]
+        for doc, found in zip(docs, predict_entities(self.nlp, self.name, docs), strict=True):
+            theirs = {(start, end): label for start, end, label in found}
+            matches.update((ent.label_, theirs.get((ent.start, ent.end))) for ent in doc.ents)
+        rows = [
+            [new == label if new in old else matches[new, label] + 1 / len(old) for label in old]
+            for new in labels
+        ]
+        shares = np.array(rows, dtype=np.float32)
+        return shares / shares.sum(axis=1, keepdims=True)
+
+
+def _sample(examples: list[Example]) -> Iterable[Example]:
+    n_tokens = sum(len(example.reference) for example in examples)
+    return examples[:: 1 + n_tokens // _MATCHING_TOKENS]
+
+
+def _checksum(pipe: SkipChainRecognizer) -> str:
+    """Of the heads, which differ whenever the encoders do, and always give the same bytes."""
+    return hashlib.sha256(pipe.model.get_ref("heads").shims[0].to_bytes()).hexdigest()
+
+
+def _with_own_encoder(source: Language, name: str) -> Language:
+    """The pipeline or, if the component listens, a copy in which it holds that encoder itself."""
+    if not listeners(source.get_pipe(name)):
+        return source
+    copy = util.load_model_from_config(source.config, vocab=source.vocab)
+    copy.from_bytes(source.to_bytes(exclude=["vocab"]), exclude=["vocab"])
+    copy.replace_listeners(encoders_of(copy, name)[-1], name, ["model.tok2vec"])
+    return copy
+
+
+def _copy_vectors(source: Language, nlp: Language) -> None:
+    for string in source.vocab.strings:
+        nlp.vocab.strings.add(string)
+    vectors = nlp.vocab.vectors
+    vectors.from_bytes(source.vocab.vectors.to_bytes(exclude=["strings"]), exclude=["strings"])
+    vectors.name = source.vocab.vectors.name
+    for lexeme in nlp.vocab:
+        lexeme.rank = vectors.key2row.get(lexeme.orth, util.OOV_RANK)
+    origin = source.config.interpolate()["initialize"]["vectors"]
+    nlp.config["paths"]["vectors"] = str(source.path) if source.path else origin
+    nlp.config["initialize"]["vectors"] = "${paths.vectors}"
