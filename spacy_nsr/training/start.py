@@ -18,6 +18,7 @@ from ..pipeline.labels import check_labels
 from ..pipeline.seen_names import SeenNames
 from ..pipeline.storage import new_cfg
 from ..pipeline.surroundings import vectors_fingerprint
+from ..pipeline.tuning import Tuning
 from .assembly import reconfigure
 from .keeping import predict_entities
 from .roles import FACTORY, encoders_of, lacks_weights, listeners, recognizer_names
@@ -81,6 +82,7 @@ class Start:
         reconfigure(nlp, name, settings)
         relabel_output(pipe.model.from_bytes(weights), likeness)
         pipe.seen_names = SeenNames.from_bytes(self.pipe.seen_names.to_bytes())
+        pipe.tuning = Tuning()
         pipe.cfg = new_cfg() | {"labels": labels, "trained": True, "vectors": vectors}
         for label in labels:
             nlp.vocab.strings.add(label)
