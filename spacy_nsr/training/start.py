@@ -1,7 +1,7 @@
 """Starting from another pipeline's recognizer, to learn other labels."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from typing import Any
@@ -24,6 +24,7 @@ from .keeping import predict_entities
 from .roles import FACTORY, encoders_of, lacks_weights, listeners, recognizer_names
 
 _MATCHING_TOKENS = 30_000  # enough to see which of the old labels each new one is like
+_LEAST_LIKENESS = 0.25  # as a share of the new label's entities
 
 
 class Start:
@@ -91,20 +92,22 @@ class Start:
     def _likeness(self, labels: Sequence[str], examples: list[Example]) -> np.ndarray:
         """[new, old]: the share of each old label's weights in each new label's.
 
-        A label that stays is itself. Another is what the start calls its entities, so that PER
-        begins as PERSON, or the mean of all if the start finds none of them.
+        A label that stays is itself. Another is what the start most often calls its entities, so
+        that PER begins as PERSON. One that is like none of the old labels is the mean of all.
         """
-        old, matches = self.pipe.labels, Counter[tuple[str, str | None]]()
+        old, guesses = self.pipe.labels, defaultdict[str, Counter[str | None]](Counter)
         docs = [example.reference for example in _sample(examples)]
         for doc, found in zip(docs, predict_entities(self.nlp, self.name, docs), strict=True):
             theirs = {(start, end): label for start, end, label in found}
-            matches.update((ent.label_, theirs.get((ent.start, ent.end))) for ent in doc.ents)
-        rows = [
-            [new == label if new in old else matches[new, label] + 1 / len(old) for label in old]
-            for new in labels
-        ]
-        shares = np.array(rows, dtype=np.float32)
-        return shares / shares.sum(axis=1, keepdims=True)
+            for ent in doc.ents:
+                guesses[ent.label_][theirs.get((ent.start, ent.end))] += 1
+        likeness = np.full((len(labels), len(old)), 1 / len(old), dtype=np.float32)
+        for row, label in zip(likeness, labels, strict=True):
+            counts = guesses[label]
+            likest = label if label in old else max(old, key=counts.__getitem__)
+            if label in old or counts[likest] > _LEAST_LIKENESS * counts.total():
+                row[:] = [other == likest for other in old]
+        return likeness
 
 
 def _sample(examples: list[Example]) -> Iterable[Example]:
