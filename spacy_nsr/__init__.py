@@ -7,13 +7,19 @@ if TYPE_CHECKING:
     from .corpus import read_conll
     from .pretrained import load
     from .training import fit
+    from .training.tuning import tune
 
     __version__: str
 
-__all__ = ["fit", "load", "read_conll"]
+__all__ = ["fit", "load", "read_conll", "tune"]
 
 # Imported on first use, so that `import spacy_nsr.crf` does not load spaCy.
-_HOMES = {"fit": ".training", "load": ".pretrained", "read_conll": ".corpus"}
+_HOMES = {
+    "fit": ".training",
+    "load": ".pretrained",
+    "read_conll": ".corpus",
+    "tune": ".training.tuning",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,7 @@
 
 import typer
 
-from . import annotate, compare, convert, evaluate, inspect, report, train
+from . import annotate, compare, convert, evaluate, inspect, report, train, tune
 from .messages import ReportingGroup
 
 __all__ = ["app"]
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.command("convert")(convert.convert)
 app.command("inspect")(inspect.inspect)
 app.command("train", context_settings=train.CONTEXT_SETTINGS)(train.train)
+app.command("tune")(tune.tune)
 app.command("evaluate")(evaluate.evaluate)
 app.command("compare")(compare.compare)
 app.command("annotate")(annotate.annotate)

@@ -31,7 +31,7 @@ def split_pair(flag: str, item: str, example: str) -> tuple[str, str]:
 
 def read_map(values: list[str] | None) -> dict[str, str]:
     label_map: dict[str, str] = {}
-    for item in _items(values):
+    for item in split_items(values):
         old, new = split_pair("--map", item, "PERSON=PER,GPE=LOC")
         if "=" in new:
             raise ValueError(f"--map has {item!r}. Put a comma between two pairs.")
@@ -41,12 +41,12 @@ def read_map(values: list[str] | None) -> dict[str, str]:
 
 
 def read_choice(label_map: list[str] | None, labels: list[str] | None) -> LabelChoice:
-    if labels and not _items(labels):
+    if labels and not split_items(labels):
         raise ValueError("--labels is empty. Write it as --labels PER,ORG.")
-    return LabelChoice(read_map(label_map), _items(labels) or None)
+    return LabelChoice(read_map(label_map), split_items(labels) or None)
 
 
-def _items(values: list[str] | None) -> list[str]:
+def split_items(values: list[str] | None) -> list[str]:
     return [item.strip() for value in values or () for item in value.split(",") if item.strip()]
 
 

@@ -36,6 +36,16 @@ def unlabelled_copy(doc: Doc, vocab: Vocab) -> Doc:
     return copy.from_array(names, values) if words else copy
 
 
+def pipeline_input(nlp: Language, gold: Doc, raw_text: bool) -> Doc:
+    """The gold tokens and sentence starts, or the pipeline's own tokens. Never the entities."""
+    if raw_text or not gold.has_annotation("SENT_START"):
+        own = nlp.tokenizer(gold.text)
+        # Where the two agree, the tokenizer's Doc is better: it may have set more than norms.
+        if raw_text or [t.text for t in own] == [t.text for t in gold]:
+            return own
+    return set_norms(unlabelled_copy(gold, nlp.vocab), nlp)
+
+
 def sets_sentences(nlp: Language, names: Iterable[str]) -> bool:
     """Whether one of these components does. It would defer to any boundaries that it is given."""
     return any("token.is_sent_start" in nlp.get_pipe_meta(name).assigns for name in names)

@@ -6,8 +6,7 @@ from itertools import tee
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..corpus.docs import set_norms
-from ..corpus.examples import unlabelled_copy
+from ..corpus.examples import pipeline_input
 from .labels import LabelChoice
 from .mentions import Mention, Ranges, is_unknown, lost_mentions, mentions_of
 
@@ -49,16 +48,6 @@ class Prediction:
         for mention in choice(mentions_of(predicted)):
             touches_unknown = unknown.overlapping(mention.start, mention.end)
             (self.ignored if touches_unknown else self.found).append(mention)
-
-
-def pipeline_input(nlp: Language, gold: Doc, raw_text: bool) -> Doc:
-    """The gold tokens and sentence starts, or the pipeline's own tokens. Never the entities."""
-    if raw_text or not gold.has_annotation("SENT_START"):
-        own = nlp.tokenizer(gold.text)
-        # Where the two agree, the tokenizer's Doc is better: it may have set more than norms.
-        if raw_text or [t.text for t in own] == [t.text for t in gold]:
-            return own
-    return set_norms(unlabelled_copy(gold, nlp.vocab), nlp)
 
 
 def predict(

@@ -39,11 +39,15 @@ def calibrate(nlp: Language, examples: Iterable[Example], name: str) -> None:
     pipe.cfg["calibration"] = fit_logistic(np.array(evidence), np.array(right)) if right else None
 
 
-def fit_logistic(evidence: np.ndarray, right: np.ndarray) -> list[float]:
+def fit_logistic(
+    evidence: np.ndarray, right: np.ndarray, earlier: list[float] | None = None
+) -> list[float]:
     """The weights and bias of a logistic model in which more evidence never lowers the odds."""
     inputs = np.column_stack([evidence, np.ones(len(right))])
-    # Where the data has few mistakes to learn from, stay near the mean of the evidence.
+    # Where the data has few mistakes to learn from, stay near an earlier fit, or else near the
+    # mean of the evidence.
     prior = np.append(np.full(evidence.shape[1], 1 / evidence.shape[1]), 0)
+    prior = np.array(earlier) if earlier else prior
 
     def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logits, pull = inputs @ weights, weights - prior

@@ -6,8 +6,9 @@ import pytest
 import spacy
 from spacy.tokens import Doc
 
+from spacy_nsr.corpus.examples import pipeline_input
 from spacy_nsr.evaluation.mentions import Mention, mentions_of
-from spacy_nsr.evaluation.predictions import Prediction, pipeline_input
+from spacy_nsr.evaluation.predictions import Prediction
 from spacy_nsr.evaluation.report import render_report
 from spacy_nsr.evaluation.report.document import render_document
 from spacy_nsr.evaluation.report.marks import find_marks

@@ -9,8 +9,8 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from spacy.tokens import Doc
 
+from spacy_nsr.corpus.examples import pipeline_input
 from spacy_nsr.evaluation import evaluate
-from spacy_nsr.evaluation.predictions import pipeline_input
 from spacy_nsr.evaluation.report import render_report
 from tests.evaluation.builders import ruler, tagged
 

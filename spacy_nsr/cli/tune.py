@@ -1,0 +1,156 @@
+"""`spacy-nsr tune`: fit a trained model to a job, with no training."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..corpus import read_docs
+from ..evaluation import Evaluation
+from ..evaluation.labels import LabelChoice
+from ..evaluation.predictions import predict
+from ..progress import with_progress
+from ..training import tuning
+from ..training.tuning.name_lists import NameFile
+from ..training.tuning.output import tuned_copy
+from ..training.tuning.promises import CERTAINTY
+from .label_flags import Map, read_map, split_items, split_pair
+from .messages import notify, show
+from .pipelines import Code, GpuId, import_code, load_pipeline
+from .reader_flags import with_reader_flags
+from .scoring import RawText, percentages, print_table
+
+
+def _repeatable(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=f"{help} Repeatable.")
+
+
+@with_reader_flags
+def tune(
+    model: Annotated[str, typer.Argument(help="A pipeline with nsr_ner. It is not changed.")],
+    dev: Annotated[Path, typer.Argument(help="Annotated data that it was not trained on.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The tuned pipeline's folder.")],
+    recall: Annotated[
+        list[str] | None, _repeatable("LABEL=SHARE", "Cover this share in doc.spans['nsr_cover'].")
+    ] = None,
+    precision: Annotated[
+        list[str] | None,
+        _repeatable("LABEL=SHARE", "Keep only entities that are right this often."),
+    ] = None,
+    names: Annotated[
+        list[str] | None, _repeatable("LABEL=FILE", "Known names, one on each line, as evidence.")
+    ] = None,
+    spans: Annotated[
+        list[str] | None, _repeatable("KEY", "An earlier component's doc.spans[KEY] as evidence.")
+    ] = None,
+    label_map: Map = None,
+    raw_text: RawText = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace a pipeline in --output.")] = False,
+    gpu_id: GpuId = -1,
+    code: Code = None,
+    *,
+    read_options: dict[str, Any],
+) -> None:
+    """Recalibrate a model on your data, promise a recall or precision, or add name lists.
+
+    \b
+    Example:
+      spacy-nsr tune model/ dev.conll --output tuned/ --recall PER=0.99 --names ORG=firms.txt
+    """
+    renames = read_map(label_map)
+    recalls, precisions = _read_shares("--recall", recall), _read_shares("--precision", precision)
+    pairs = [split_pair("--names", item, "ORG=firms.txt") for item in names or ()]
+    # No shell expands a tilde after an equals sign.
+    encoding = read_options.get("encoding")
+    lists = [(label, NameFile(Path(file).expanduser(), encoding)) for label, file in pairs]
+    import_code(code)
+    nlp = load_pipeline(model, gpu_id)
+    with tuned_copy(nlp, output, [dev, *(file.path for _, file in lists)], force):
+        docs = list(read_docs(dev, nlp, **read_options))
+        choice = _shared_labels(nlp, docs, renames)
+        before = _score(nlp, docs, raw_text, choice)
+        report = tuning.tune(
+            nlp,
+            docs,
+            recall=recalls,
+            precision=precisions,
+            names=lists,
+            spans=spans or (),
+            label_map=renames,
+            raw_text=raw_text,
+        )
+        after = _score(nlp, docs, raw_text, choice)
+    _print_scores(before, after)
+    _print_report(report, dev)
+    show(f"Wrote {output}")
+
+
+def _read_shares(flag: str, values: list[str] | None) -> dict[str, float]:
+    shares: dict[str, float] = {}
+    for item in split_items(values):
+        label, share = split_pair(flag, item, "PER=0.99")
+        if label in shares:
+            raise ValueError(f"{flag} has {label} twice. Choose one share.")
+        try:
+            shares[label] = float(share)
+        except ValueError:
+            raise ValueError(f"{flag} has {item!r}. Write the share as in PER=0.99.") from None
+    return shares
+
+
+def _shared_labels(nlp: Language, docs: Sequence[Doc], renames: Mapping[str, str]) -> LabelChoice:
+    own = set(tuning.find_recognizer(nlp).labels)
+    gold = {entity.label_ for doc in docs for entity in doc.ents}
+    if unknown := renames.keys() - own - gold:
+        notify(f"Notice: --map names {', '.join(sorted(unknown))}, which neither side has.")
+    own, gold = ({renames.get(label, label) for label in side} for side in (own, gold))
+    if own & gold and own != gold:
+        notify(
+            f"Notice: Only the labels that both sides have count: {', '.join(sorted(own & gold))}. "
+            f"The others are {', '.join(sorted(own ^ gold))}; if two mean the same, give --map."
+        )
+    return LabelChoice(renames, own & gold)
+
+
+def _score(nlp: Language, docs: Sequence[Doc], raw_text: bool, choice: LabelChoice) -> Evaluation:
+    return Evaluation(with_progress(predict(nlp, docs, raw_text, choice), "Scoring", len(docs)))
+
+
+def _print_scores(before: Evaluation, after: Evaluation) -> None:
+    def row(name: str, evaluation: Evaluation) -> list[str]:
+        confidence = evaluation.reliability
+        error = f"{confidence.calibration_error:.3f}" if confidence else ""
+        return [name, *percentages(evaluation.overall), error]
+
+    header = ["", "Precision", "Recall", "F1", "Calibration error"]
+    print_table(header, [row("Before", before), row("After", after)])
+
+
+def _print_report(report: tuning.TuningReport, dev: Path) -> None:
+    if report.hints:
+        print_table(
+            ["Evidence", "Label", "Matches", "Weight", "Gain in F1"],
+            [
+                [source, label, f"{matches:,}", f"{weight:g}", f"{100 * gain:+.2f}"]
+                for source, label, matches, weight, gain in report.hints
+            ],
+        )
+    for label, promised, least, measured, kept in report.precisions:
+        show(
+            f"Promise: at least {100 * promised:g}% of the {label} entities are right. Here "
+            f"{measured:.2%} are, among the {kept:.1%} with a confidence of {least:.4f} or more."
+        )
+    for label, promised, measured, covered in report.recalls:
+        show(
+            f"Promise: doc.spans['nsr_cover'] covers at least {100 * promised:g}% of the {label} "
+            f"entities, whole. Here it covers {measured:.2%}, with {covered:.1%} of the tokens."
+        )
+    if report.precisions or report.recalls:
+        show(
+            f"Each promise holds {CERTAINTY:.0%} of the time, over as many new documents as {dev} "
+            "has or more, if they are of the same kind and the model was trained on neither. It "
+            "says nothing of any one document.\n"
+        )
