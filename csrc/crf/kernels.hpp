@@ -68,10 +68,11 @@ struct View {
   bool shared_links;  // whether a variable's links off its path weigh as one in all
 };
 
-// An output with two probabilities for each variable on a path.
+// An output with probabilities for each variable on a path.
 struct PathValues {
   float* own;             // of its label
   float* given_previous;  // the same, given the label of the stop before
+  float* all = nullptr;   // [variables, labels]: of each label, if wanted
 };
 
 struct Algorithms {

@@ -110,6 +110,9 @@ class PathMarginals {
       if (total < kSmallestSum) return false;
       values.own[variable] = message[labels_[variable]] / total;
       values.given_previous[variable] = t > 0 ? steps_[t] : values.own[variable];
+      if (!values.all) continue;
+      shape_.scale(message, 1 / total, message);
+      std::copy_n(message, shape_.labels, values.all + size_t(variable) * shape_.labels);
     }
     return true;
   }

@@ -69,17 +69,18 @@ Array<T> to_array(const std::vector<Source>& values) {
 // Each a temperature, and whether links are shared.
 using Views = std::vector<std::pair<double, bool>>;
 
-// Each tag's set, and the temperature and sharing of links for their marginals.
-using Sets = std::optional<std::tuple<Indices, double, bool>>;
+// Each tag's set, if their marginals are wanted.
+using Sets = std::optional<Indices>;
 
 inline SpanSettings span_settings(const Scores& first_mask, int labels, const Views& views,
                                   bool loopy, const Sets& sets) {
   SpanSettings settings{sized(first_mask, labels, "first_mask"), {}, loopy, {}};
   for (const auto& [temperature, shared] : views) settings.views.push_back({temperature, shared});
   if (sets) {
-    const int64_t* of_tags = within(std::get<0>(*sets), labels, -1, labels, "sets");
+    require(!loopy && !views.empty(), "The marginals of sets need a view that is not loopy.");
+    const int64_t* of_tags = within(*sets, labels, -1, labels, "sets");
     const int count = static_cast<int>(*std::max_element(of_tags, of_tags + labels)) + 1;
-    settings.sets = {of_tags, count, {std::get<1>(*sets), std::get<2>(*sets)}};
+    settings.sets = {of_tags, count};
   }
   return settings;
 }

@@ -50,31 +50,18 @@ std::vector<float> tables_with_shared_links(const Graph& graph, int chain_edges)
   return tables;
 }
 
-// The graph as a view has it: itself, or a copy with shared links.
-class ViewedGraph {
- public:
-  ViewedGraph(const Graph& graph, int chain_edges, View view) : graph_(graph) {
-    GraphArrays arrays = graph.arrays();
-    if (!view.shared_links || arrays.edges == chain_edges) return;
-    tables_ = tables_with_shared_links(graph, chain_edges);
-    arrays.pairwise = tables_.data();
-    shared_.emplace(arrays);
-  }
-
-  const Graph& get() const { return shared_ ? *shared_ : graph_; }
-
- private:
-  const Graph& graph_;
-  std::vector<float> tables_;
-  std::optional<Graph> shared_;
-};
-
 void loopy_marginals(const Algorithms& algorithms, const Graph& graph, int chain_edges,
                      const Labels& tags, View view, PathValues values) {
-  const GraphArrays& arrays = graph.arrays();
-  std::vector<float> nodes(arrays.variables), edges(arrays.edges);
-  algorithms.marginals_at(ViewedGraph(graph, chain_edges, view).get(), tags, {view.temperature},
-                          kLoopyConvergence, {nodes.data(), edges.data()});
+  GraphArrays arrays = graph.arrays();
+  std::vector<float> tables, nodes(arrays.variables), edges(arrays.edges);
+  std::optional<Graph> shared;
+  if (view.shared_links && arrays.edges > chain_edges) {
+    tables = tables_with_shared_links(graph, chain_edges);
+    arrays.pairwise = tables.data();
+    shared.emplace(arrays);
+  }
+  algorithms.marginals_at(shared ? *shared : graph, tags, {view.temperature}, kLoopyConvergence,
+                          {nodes.data(), edges.data()});
   for (int token = 0; token < arrays.variables; ++token) values.own[token] = std::exp(nodes[token]);
   for (int edge = 0; edge < chain_edges; ++edge) {
     const int64_t* ends = arrays.endpoints + 2 * edge;
@@ -82,16 +69,13 @@ void loopy_marginals(const Algorithms& algorithms, const Graph& graph, int chain
   }
 }
 
-void add_token_marginals(const Algorithms& algorithms, const Graph& graph, int chain_edges,
-                         const TagSets& sets, std::vector<float>& marginals) {
-  const size_t tokens = graph.variables(), labels = graph.labels(), start = marginals.size();
-  std::vector<float> nodes(tokens * labels), edges(graph.arrays().edges * graph.table_size());
-  algorithms.marginals(ViewedGraph(graph, chain_edges, sets.view).get(), sets.view.temperature,
-                       kLoopyConvergence, {nodes.data(), edges.data()});
-  marginals.resize(start + tokens * sets.count);
+void append_sums(const std::vector<float>& marginals, size_t labels, const TagSets& sets,
+                 std::vector<float>& sums) {
+  const size_t tokens = marginals.size() / labels, start = sums.size();
+  sums.resize(start + tokens * sets.count);
   for (size_t tag = 0; tag < labels; ++tag) {
     for (size_t token = 0; sets.of_tags[tag] >= 0 && token < tokens; ++token) {
-      marginals[start + token * sets.count + sets.of_tags[tag]] += nodes[token * labels + tag];
+      sums[start + token * sets.count + sets.of_tags[tag]] += marginals[token * labels + tag];
     }
   }
 }
@@ -100,10 +84,6 @@ void add_token_marginals(const Algorithms& algorithms, const Graph& graph, int c
 
 void add_spans(const CrfKernels& kernels, const Graph& graph, int chain_edges, const Labels& tags,
                const int64_t* fixed, const SpanSettings& settings, int64_t offset, Spans& spans) {
-  const Algorithms& algorithms = kernels.suiting(graph);
-  if (settings.sets.count) {
-    add_token_marginals(algorithms, graph, chain_edges, settings.sets, spans.marginals);
-  }
   const std::vector<Arc> onward = onward_arcs(graph, chain_edges);
   const auto continues = [&](int token) {
     return token >= 0 && settings.first_mask[tags[token]] == kForbidden;
@@ -118,7 +98,7 @@ void add_spans(const CrfKernels& kernels, const Graph& graph, int chain_edges, c
     firsts.push_back(token);
     is_first[token] = true;
   }
-  if (firsts.empty()) return;
+  if (firsts.empty() && !settings.sets.count) return;
 
   const Paths paths = sentences_with(is_first, onward);
   const size_t views = settings.views.size(), start = spans.evidence.size();
@@ -126,8 +106,15 @@ void add_spans(const CrfKernels& kernels, const Graph& graph, int chain_edges, c
   std::vector<float> own(graph.variables()), given_previous(graph.variables());
   const PathValues values{own.data(), given_previous.data()};
   for (size_t view = 0; view < views; ++view) {
+    const Algorithms& algorithms = kernels.suiting(graph);
     if (settings.loopy) {
       loopy_marginals(algorithms, graph, chain_edges, tags, settings.views[view], values);
+    } else if (settings.sets.count && view + 1 == views) {
+      const Paths all = sentences_with(std::vector<char>(graph.variables(), true), onward);
+      std::vector<float> marginals(size_t(graph.variables()) * graph.labels());
+      algorithms.path_marginals(graph, tags, all, settings.views[view],
+                                {values.own, values.given_previous, marginals.data()});
+      append_sums(marginals, graph.labels(), settings.sets, spans.marginals);
     } else {
       algorithms.path_marginals(graph, tags, paths, settings.views[view], values);
     }

@@ -6,10 +6,10 @@
 namespace nsr {
 
 // Sets of tags whose probability is wanted at every token, such as those of one label.
+// It is read in the last view, and never by loopy belief propagation.
 struct TagSets {
   const int64_t* of_tags = nullptr;  // [labels]: each tag's set, or -1 for none
   int count = 0;
-  View view{};
 };
 
 // What a search for spans needs to know of the tags, and how to weigh what it finds.

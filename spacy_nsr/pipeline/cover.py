@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from spacy.strings import get_string_id
 from spacy.tokens import Doc, Span, SpanGroup
 
 from ..batch import Tokens
@@ -12,8 +13,8 @@ from .entities import Entity
 from .tags import TagScheme
 
 COVER_KEY = "nsr_cover"
-# A temperature, and whether a token's skip edges count as one in all. Saved thresholds rest on it.
-COVER_VIEW = 4.0, True
+# A model seldom takes these for part of a name, as they are in: Roberto "Manos" Duran.
+_MARKS = np.array([get_string_id(mark) for mark in "()[]\"'“”„‘’«»"], dtype=np.uint64)  # noqa: RUF001
 
 
 @dataclass(frozen=True)
@@ -31,27 +32,27 @@ class CoveredEntities(list[Entity]):
         self.cover: list[tuple[int, int, str]] = []
 
 
-def tag_sets(covers: Sequence[Cover], scheme: TagScheme) -> tuple[Indices, float, bool] | None:
-    """What the kernel needs to sum each cover's marginal."""
+def tag_sets(covers: Sequence[Cover], scheme: TagScheme) -> Indices | None:
+    """Each tag's cover, or -1. The kernel sums their marginals, in the confidence's last view."""
     if not covers:
         return None
     of_labels = np.full(len(scheme.labels) + 1, -1)  # The last stays so, for O.
     for index, cover in enumerate(covers):
         of_labels[[scheme.indices[label] for label in cover.labels]] = index
-    return of_labels[scheme.label_indices(np.arange(len(scheme)))], *COVER_VIEW
+    return of_labels[scheme.label_indices(np.arange(len(scheme)))]
 
 
-def bridge_whitespace(marginals: np.ndarray, tokens: Tokens) -> np.ndarray:
-    """Whitespace within a sentence is as likely to be covered as both its neighbours are."""
-    words = (~tokens.is_space).nonzero()[0]
-    if len(words) < len(tokens):
-        spaces = tokens.is_space.nonzero()[0]
-        following = words.searchsorted(spaces)
-        inner = (following > 0) & (following < len(words))
-        spaces, before, after = spaces[inner], words[following[inner] - 1], words[following[inner]]
-        sentences = tokens.starts.cumsum()
-        is_joined = sentences[before] == sentences[after]
-        marginals[spaces] = np.minimum(marginals[before], marginals[after]) * is_joined[:, None]
+def bridge_gaps(marginals: np.ndarray, tokens: Tokens) -> np.ndarray:
+    """Cover whitespace, quotes and brackets wherever both words around them in a sentence are."""
+    is_gap = tokens.is_space | np.isin(tokens.orths, _MARKS)
+    words, gaps = (~is_gap).nonzero()[0], is_gap.nonzero()[0]
+    following = words.searchsorted(gaps)
+    inner = (following > 0) & (following < len(words))
+    gaps, before, after = gaps[inner], words[following[inner] - 1], words[following[inner]]
+    sentences = tokens.starts.cumsum()
+    is_joined = sentences[before] == sentences[after]
+    bridges = np.minimum(marginals[before], marginals[after]) * is_joined[:, None]
+    marginals[gaps] = np.maximum(marginals[gaps], bridges)
     return marginals
 
 

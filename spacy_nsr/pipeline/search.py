@@ -15,7 +15,7 @@ from ..native import kernels
 from ..segments import Indices
 from ..threads import map_threads
 from .confidence import VIEWS, log_odds
-from .cover import bridge_whitespace, tag_sets
+from .cover import bridge_gaps, tag_sets
 from .decoders import Decoder
 from .graphs import make_graph
 from .hints import Bonuses, with_bonuses
@@ -84,7 +84,7 @@ class Search:
         evidence[:, -1] = self.seen.among(names, tokens.phrases(firsts, lasts))
         offsets = tokens.offsets[docs]
         if self.tuning.covers:
-            marginals = bridge_whitespace(marginals.reshape(len(tokens), -1), tokens)
+            marginals = bridge_gaps(marginals.reshape(len(tokens), -1), tokens)
         else:
             marginals = _NO_MARGINALS
         return Found(docs, firsts - offsets, lasts + 1 - offsets, labels, evidence, marginals)

@@ -7,11 +7,12 @@ import pytest
 import spacy
 from spacy.tokens import Span
 
-from spacy_nsr.crf import FactorGraph, marginals
+from spacy_nsr.crf import FactorGraph, map_decode, marginals
 from spacy_nsr.ml import model
 from spacy_nsr.ml.engine import EngineSlot
 from spacy_nsr.pipeline import search
-from spacy_nsr.pipeline.cover import COVER_VIEW, Cover
+from spacy_nsr.pipeline.confidence import VIEWS
+from spacy_nsr.pipeline.cover import Cover
 from spacy_nsr.pipeline.hints import Hint, NameList, UpstreamSpans
 from spacy_nsr.pipeline.tuning import Tuning
 from tests.support import sample_docs, sample_examples, spans
@@ -65,14 +66,16 @@ def test_a_hint_adds_its_weight_to_the_tags_of_its_outermost_spans(nlp, pipe):
 
 def test_marginals_are_those_of_the_public_kernel(simd, nlp, pipe, texts):
     pipe.tuning, doc = TUNING, nlp.make_doc(texts[1])
-    graph, (temperature, is_shared) = pipe.factor_graph(doc), COVER_VIEW
-    if is_shared:
-        degrees = np.bincount(graph.skip_edges.ravel())[graph.skip_edges]
-        graph.pairwise[graph.n_transitions :] /= np.sqrt(degrees.prod(axis=1))[:, None, None]
-    dense = FactorGraph(graph.unary, graph.edges, graph.pairwise)
-    nodes = marginals(dense, temperature=temperature).nodes
+    graph, (temperature, _) = pipe.factor_graph(doc), VIEWS[-1]
+    tags, n = map_decode(graph).labels, graph.n_transitions
+    unary, degrees = graph.unary.copy(), np.bincount(graph.skip_edges.ravel())
+    for (a, b), table in zip(graph.skip_edges, graph.pairwise[n:], strict=True):
+        unary[a] += table[:, tags[b]] / degrees[a]
+        unary[b] += table[tags[a]] / degrees[b]
+    chain = FactorGraph(unary, graph.edges[:n], graph.pairwise[:n])
+    nodes = marginals(chain, temperature=temperature).nodes
     expected = [nodes[:, [tag[2:] in c.labels for tag in pipe.tags]].sum(axis=1) for c in COVERS]
-    np.testing.assert_allclose(pipe.search([doc]).marginals.T, expected, atol=0.01)
+    np.testing.assert_allclose(pipe.search([doc]).marginals.T, expected, rtol=0.01, atol=1e-6)
 
 
 def test_the_engine_agrees_with_pytorch_across_windows(nlp, pipe, texts, monkeypatch):
@@ -112,6 +115,13 @@ def test_the_cover_holds_a_line_break_but_not_a_blank_line(nlp, pipe):
     pipe.tuning = Tuning(covers=[Cover("PER", ["PER"], 1e-30)])
     doc = nlp("\nAna\nReis\n\nBo \n")
     assert [span.text for span in doc.spans["nsr_cover"]] == ["Ana\nReis", "Bo"]
+
+
+def test_the_cover_holds_the_quotes_inside_a_name(nlp, pipe):
+    pipe.tuning = Tuning(covers=[Cover("PER", ["PER"], 0.99)])
+    doc = nlp.make_doc('"Ana ("Nita") Reis", Bo')
+    doc.ents = [Span(doc, i, i + 1, "PER") for i in (1, 4, 7, 10)]
+    assert [span.text for span in nlp(doc).spans["nsr_cover"]] == ['Ana ("Nita") Reis', "Bo"]
 
 
 def test_a_least_confidence_holds_for_its_label_alone(nlp, pipe, texts):
