@@ -9,19 +9,22 @@
 namespace nsr::NSR_TARGET {
 
 // c = keep * c + write * candidate,  h = show * tanh(c), with each product as one fraction.
-// `gates` sums the three rows, each [4 units].
+// The gates sum three rows, each [4 units]. The table of types is far larger than the near caches,
+// so the `next` input is fetched meanwhile: a little at a time, or the fetches would stall.
 inline void step_cell(int units, const float* sums, const float* input, const float* mark,
-                      float* cell, float* state) {
+                      const float* next, float* cell, float* state) {
   const auto gate = [&](Units u, int slot) NSR_ALWAYS_INLINE {
     return u.get(sums, slot) + u.get(input, slot) + u.get(mark, slot);
   };
   for (Units u{units, 0}; u.remain(); u.advance()) {
+    for (int slot = 0; slot < 2; ++slot) __builtin_prefetch(next + slot * units + u.first, 0, 2);
     const Vec candidate = falling_exp(gate(u, kCandidate), 2);
     const Vec added =
         (1.0f - candidate) / ((1.0f + candidate) * (1.0f + falling_exp(gate(u, kWrite))));
     u.put(cell, 0, u.get(cell) / (1.0f + falling_exp(gate(u, kKeep))) + added);
   }
   for (Units u{units, 0}; u.remain(); u.advance()) {
+    for (int slot = 2; slot < 4; ++slot) __builtin_prefetch(next + slot * units + u.first, 0, 2);
     const Vec shown = falling_exp(u.get(cell), 2);
     u.put(state, 0, (1.0f - shown) / ((1.0f + shown) * (1.0f + falling_exp(gate(u, kShow)))));
   }
@@ -45,11 +48,9 @@ void read_sequences(const Linear& recurrent, const std::vector<int64_t>& lengths
             [&](int r) { return sums[r]; });
       }
       for (int r = 0; r < active; ++r) {
-        // The table of types is far larger than the near caches.
-        const float* next = input(batch.token(r + 1 < active ? r + 1 : r, step));
-        for (int k = 0; k < 4 * units; k += 16) __builtin_prefetch(next + k);
         const size_t word = batch.token(r, step);
-        step_cell(units, sums[r], input(word), mark(word), cells[r], state(word));
+        const float* next = input(batch.token(r, step + 1 < batch.length(r) ? step + 1 : step));
+        step_cell(units, sums[r], input(word), mark(word), next, cells[r], state(word));
       }
     }
   }

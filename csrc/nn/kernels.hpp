@@ -15,7 +15,7 @@ struct Recurrence {
 };
 
 struct Embedding {
-  std::vector<float> values;
+  AlignedVector<float> values;
   int rows = 0, width = 0;
 
   const float* operator[](int64_t row) const { return values.data() + row * width; }

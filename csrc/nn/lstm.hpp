@@ -45,6 +45,7 @@ class Lockstep {
   }
 
   int64_t steps() const { return lengths_[0]; }
+  int64_t length(int sequence) const { return lengths_[sequence]; }
   int active(int64_t step) const {
     int count = 0;
     while (count < kMost && lengths_[count] > step) ++count;

@@ -1,7 +1,7 @@
 """The tokens of several Docs, end to end."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,6 @@ class Types(NamedTuple):
 
     indices: Indices  # [tokens]
     examples: Indices  # [types], a token of each
-    texts: list[str]
 
 
 class Tokens:
@@ -48,21 +47,20 @@ class Tokens:
         distinct, indices = np.unique(keys, return_inverse=True)
         examples = np.empty(len(distinct), dtype=np.int64)
         examples[indices] = np.arange(len(indices))
-        texts = list(map(strings.__getitem__, self.orths[examples].tolist()))
-        self.types = Types(indices, examples, texts)
+        self.types = Types(indices, examples)
 
     def __len__(self) -> int:
         return len(self.owners)
 
     def texts(self, tokens: Indices | slice) -> list[str]:
-        return list(map(self.types.texts.__getitem__, self.types.indices[tokens].tolist()))
+        orths = self.orths[tokens].tolist()
+        return list(map(self.vocab.strings.__getitem__, orths)) if orths else []
 
     def phrases(self, firsts: Indices, lasts: Indices) -> list[str]:
         """The words of each span, with a space between them."""
-        phrases = self.texts(firsts)
-        for k in (lasts > firsts).nonzero()[0].tolist():
-            phrases[k] = " ".join(self.texts(slice(firsts[k], lasts[k] + 1)))
-        return phrases
+        ends = (sizes := lasts + 1 - firsts).cumsum()
+        words = self.texts(np.arange(sizes.sum()) + (lasts + 1 - ends).repeat(sizes))
+        return [" ".join(words[start:end]) for start, end in pairwise([0, *ends.tolist()])]
 
 
 def join_attrs(docs: Sequence[Doc], attrs: list[Any]) -> np.ndarray:

@@ -5,7 +5,6 @@ from typing import Any, cast
 
 import numpy as np
 import torch
-from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
@@ -73,11 +72,11 @@ def init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
             "Give --paths.vectors, or --vectors to spacy-nsr train.",
             stacklevel=2,
         )
-    words: dict[int, str] = {}
+    words: set[int] = set()
     if model.attrs["tune_words"]:
         texts = {token.lower_ for doc in docs for token in doc}
         texts = set(map(with_zero_digits, texts)) if sizes["zero_digits"] else texts
-        words = {get_string_id(text): text for text in texts}
+        words = {docs[0].vocab.strings.add(text) for text in texts}
     encoder = cast(ModuleShim, model.shims[0]).build(
         **sizes,
         n_words=len(words),
@@ -91,6 +90,5 @@ def init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
         encoder.contextual_mean.copy_(torch.as_tensor(mean))
     if words:
         keys = np.sort(np.array(list(words), dtype=np.uint64).view(np.int64))
-        ids = keys.view(np.uint64)
-        vectors = static_vectors([words[i] for i in ids.tolist()], ids, docs[0].vocab, vector_width)
+        vectors = static_vectors(keys.view(np.uint64), docs[0].vocab, vector_width)
         encoder.set_words(torch.from_numpy(keys), torch.as_tensor(vectors).any(dim=1))

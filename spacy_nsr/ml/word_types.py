@@ -48,16 +48,16 @@ def describe(
     _, firsts, indices = np.unique(keys, return_index=True, return_inverse=True)
     examples = words[firsts]
     texts, lowers = tokens.texts(examples), tokens.lowers[examples]
-    vector_keys = tokens.vector_keys[examples]
+    orths, vector_keys = tokens.orths[examples], tokens.vector_keys[examples]
     if encoder.zero_digits:
         texts = list(map(with_zero_digits, texts))
         lowers = np.array([get_string_id(text.lower()) for text in texts], dtype=np.uint64)
         zeroed = (with_zero_digits(tokens.vocab.strings[key]) for key in vector_keys.tolist())
         vector_keys = np.array(list(map(tokens.vocab.strings.add, zeroed)), dtype=np.uint64)
     if packed := getattr(encoder, "packed", None):
-        vectors = packed.look_up(tokens.orths[examples], lowers)
+        vectors = packed.look_up(orths, lowers)
     else:
-        vectors = static_vectors(texts, vector_keys, tokens.vocab, encoder.vector_width)
+        vectors = static_vectors(vector_keys, tokens.vocab, encoder.vector_width)
     return (
         *table_rows(texts, lowers, tokens.shapes[examples], encoder.word_keys.numpy(force=True)),
         vectors,
@@ -96,19 +96,21 @@ def _word_rows(lowers: NDArray[np.uint64], keys: NDArray[np.int64]) -> NDArray[n
     return np.where(after > keys.searchsorted(wanted), after, 0)
 
 
-def static_vectors(texts: list[str], keys: NDArray, vocab: Vocab, width: int) -> Floats2d:
+def static_vectors(keys: NDArray, vocab: Vocab, width: int) -> Floats2d:
     """On the device that holds the vocabulary's vectors. `keys` are of the vectors' attribute."""
     if not width:
-        return cast(Floats2d, np.zeros((len(texts), 0), dtype=np.float32))
+        return cast(Floats2d, np.zeros((len(keys), 0), dtype=np.float32))
     vectors = vocab.vectors
     if vectors.mode != "default":
-        return vectors.get_batch(texts if vectors.attr == ORTH else keys.tolist())
+        return vectors.get_batch([vocab.strings[key] for key in keys.tolist()])
     find = vectors.key2row.get
     rows = np.fromiter(map(find, keys.tolist(), repeat(-1)), np.int64, len(keys))
     if vectors.attr == ORTH:
-        for k in (rows < 0).nonzero()[0].tolist():
-            title, lower = get_string_id(texts[k].title()), get_string_id(texts[k].lower())
-            rows[k] = find(title, find(lower, -1))
+        missing = (rows < 0).nonzero()[0]
+        rows[missing] = [
+            find(get_string_id(text.title()), find(get_string_id(text.lower()), -1))
+            for text in map(vocab.strings.__getitem__, keys[missing].tolist())
+        ]
     found = vectors.data[rows]
     found[rows < 0] = 0
     return found.astype(np.float32, copy=False)

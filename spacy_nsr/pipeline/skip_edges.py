@@ -31,15 +31,15 @@ no_edges = BatchRule()
 
 
 def _capitalised(tokens: Tokens) -> Flags:
-    flags = [text[0].isupper() for text in tokens.types.texts]
+    flags = [text[0].isupper() for text in tokens.texts(tokens.types.examples)]
     return np.array(flags, dtype=bool)[tokens.types.indices]
 
 
 def _has_letter(tokens: Tokens) -> Flags:
-    texts, flags = tokens.types.texts, tokens.is_alpha[tokens.types.examples]
+    flags = tokens.is_alpha[examples := tokens.types.examples]
     # Vowel signs and other marks make a word of many scripts fail str.isalpha().
     others = (~flags).nonzero()[0]
-    flags[others] = [any(map(str.isalpha, texts[k])) for k in others.tolist()]
+    flags[others] = [any(map(str.isalpha, text)) for text in tokens.texts(examples[others])]
     return flags[tokens.types.indices]
 
 
@@ -71,13 +71,13 @@ class Repeats(BatchRule):
     ignore_case: bool
 
     def link(self, tokens: Tokens) -> Indices:
-        chosen = _has_letter(tokens) & (_capitalised(tokens) | ~tokens.is_stop)
+        chosen = _has_letter(tokens) & ~(tokens.is_stop & (tokens.orths == tokens.lowers))
         return _link(*_mentions(tokens, chosen, self.ignore_case), self.n)
 
 
 @registry.misc("spacy_nsr.Repeats.v1")
 def repeats(n: int = 4, ignore_case: bool = True) -> SkipEdgeRule:
-    """Join each word to its next `n` repeats, unless it is a stop word with no capital."""
+    """Join each word to its next `n` repeats, unless it is a stop word in lower case."""
     check_int("n", n)
     check_bool("ignore_case", ignore_case)
     return Repeats(n, ignore_case)

@@ -100,7 +100,7 @@ class Engine:
     def _look_up(self, tokens: Tokens, words: Indices) -> tuple[Lease, tuple, Indices]:
         """Rows for the words' types, the features of those that are new, and each word's row."""
         indices = tokens.types.indices[words]
-        rows = np.zeros(len(tokens.types.texts), dtype=np.int64)
+        rows = np.zeros(len(tokens.types.examples), dtype=np.int64)
         rows[indices] = 1
         types = rows.nonzero()[0]
         examples = tokens.types.examples[types]
@@ -118,8 +118,7 @@ class Engine:
         if self._packed:
             lease = self._cache.lease(orths)
             return lease, self._packed.look_up(orths[lease.new], tokens.lowers[examples[lease.new]])
-        texts, keys = tokens.texts(examples), tokens.vector_keys[examples]
-        vectors: Any = static_vectors(texts, keys, tokens.vocab, self._vector_width)
+        vectors: Any = static_vectors(tokens.vector_keys[examples], tokens.vocab, self._vector_width)
         # spaCy announces no change of vectors, so a word with another vector has another key.
         checksums = np.einsum("ij,j", vectors.view(np.uint32), self._checksum_weights)
         lease = self._cache.lease(orths + checksums)

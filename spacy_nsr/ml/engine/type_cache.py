@@ -8,13 +8,17 @@ import numpy as np
 from ...segments import Indices
 
 MAX_BYTES = 2**27  # about 32,000 words of the default encoder
+_LINE = 16  # floats
 
 
 class _Generation:
     """Rows are only ever added, so a row that a thread has found stays as it is."""
 
     def __init__(self, capacity: int, width: int) -> None:
-        self.table = np.empty((capacity, width), dtype=np.float32)
+        # It starts on a cache line, so that no vector load straddles two.
+        cells = np.empty(capacity * width + _LINE, dtype=np.float32)
+        start = -(cells.ctypes.data // 4) % _LINE
+        self.table = cells[start : start + capacity * width].reshape(capacity, width)
         self.rows: dict[int, int] = {}
         self.unused = count()  # Taking a number is atomic: no lock is left held by a fork.
 
