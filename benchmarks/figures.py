@@ -13,14 +13,16 @@ import typer
 from matplotlib.figure import Figure
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy_nsr.pipeline.windows import DocGraph, Window
 from tqdm import tqdm
 
-from spacy_nsr.crf import native
+
+from spacy_nsr import native
+from spacy_nsr.batch import Factors
+from spacy_nsr.crf.arrays import host_graph
 from spacy_nsr.evaluation import Counts
-from spacy_nsr.ml.model import Tables
 from spacy_nsr.pipeline.decoders import Decoder, make_gibbs_decoder, make_map_decoder
-from spacy_nsr.pipeline.tags import read_spans
+from spacy_nsr.pipeline.graphs import DocGraph, make_graph
+from spacy_nsr.pipeline.tags import TagScheme
 
 from .measuring import DOCS, inputs, load, record, scored_windows
 
@@ -32,41 +34,45 @@ STAGE = 30  # cycles
 
 
 class Problem(NamedTuple):
-    """A decoder's arguments."""
+    """One window, with the gold Doc that it belongs to."""
 
     doc: Doc
-    window: Window
-    tables: Tables
-    graph: DocGraph
+    factors: Factors
+    scheme: TagScheme
+
+    def graph(self, masked: bool) -> DocGraph:
+        return make_graph(self.factors, self.scheme, masked=masked, clamped=True)
 
 
 class Bench:
     """A corpus, scored once and decoded many times."""
 
     def __init__(self, nlp: Language, gold: list[Doc]) -> None:
-        self.labels = nlp.get_pipe("nsr_ner").labels
+        scheme = nlp.get_pipe("nsr_ner").scheme
         self.n_gold = sum(len(doc.ents) for doc in gold)
         self.problems = [
-            Problem(gold[k], window, tables, window.graph(tables, masked=True, clamped=True))
-            for k, window, tables in scored_windows(nlp, inputs(nlp, gold))
+            Problem(doc, window, scheme)
+            for doc in gold
+            for _, window in scored_windows(nlp, inputs(nlp, [doc]))
         ]
 
     def decode(self, decoder: Decoder) -> dict[str, float]:
         """F1, the model's total score for the legal tags that come out, and CPU seconds."""
         start = time.process_time()
-        answers = [decoder(*problem) for problem in self.problems]
+        answers = [decoder(problem.factors, problem.scheme) for problem in self.problems]
         seconds, counts, score = time.process_time() - start, Counts(gold=self.n_gold), 0.0
-        for (doc, window, _, graph), tags in zip(self.problems, answers, strict=True):
+        for problem, tags in zip(self.problems, answers, strict=True):
+            (doc, factors, scheme), graph = problem, problem.graph(masked=True)
             expected = {(ent.start, ent.end - 1, ent.label_) for ent in doc.ents}
-            tokens = window.words + window.start
-            for first, last, kind in zip(
-                *read_spans(tags[window.words], window.starts), strict=True
-            ):
+            words = factors.batch.on_chain.nonzero()[0]
+            tokens = words + factors.batch.start
+            spans = scheme.read_spans(tags[words], factors.batch.is_first[words])
+            for first, last, kind in zip(*spans, strict=True):
                 counts.predicted += 1
-                counts.correct += (tokens[first], tokens[last], self.labels[kind]) in expected
+                counts.correct += (tokens[first], tokens[last], scheme.labels[kind]) in expected
             score += graph.unary[np.arange(len(tags)), tags].sum(dtype=float)
             cells = np.arange(len(graph.edges)), *tags[graph.edges].T
-            score += graph.pairwise[cells].sum(dtype=float)
+            score += graph.dense_tables()[cells].sum(dtype=float)
         return {"f1": 100 * counts.f1, "score": float(score), "seconds": seconds}
 
 
@@ -98,11 +104,11 @@ def starting_temperature(bench: Bench) -> dict[str, Any]:
 
 def stage_entropies(problem: Problem, temperature: float, annealing: float) -> list[float]:
     """The entropy of the labellings that end the cycles of each stage of one run, in nats."""
-    graph = problem.window.graph(problem.tables, masked=False, clamped=True)
+    graph = problem.graph(masked=False)
     n, blocks = len(graph.unary), graph.blocks(PAPERS_DECODER.blocks)
     schedule = PAPERS_DECODER.cycles, temperature, annealing
     *_, trace = native.kernels().gibbs_decode(
-        native.host_graph(graph), blocks, 0, *schedule, 1, n + len(blocks)
+        host_graph(graph), blocks, 0, *schedule, 1, n + len(blocks)
     )
     stages = trace.reshape(-1, 2 + n)[1:, 2:].reshape(-1, STAGE, n)
     counts = (Counter(sample.tobytes() for sample in stage) for stage in stages)
@@ -114,7 +120,7 @@ def sample_entropy(bench: Bench) -> dict[str, list[float]]:
         "Without annealing": (1.0, 1.0),
         "With annealing": (PAPERS_DECODER.temperature, PAPERS_DECODER.annealing),
     }
-    lengths, means = [len(problem.window) for problem in bench.problems], {}
+    lengths, means = [len(problem.factors.batch) for problem in bench.problems], {}
     figure = Figure(figsize=(9, 3.4), layout="constrained")
     for axes, title in zip(figure.subplots(1, 2, sharey=True), schedules, strict=True):
         entropies = [stage_entropies(problem, *schedules[title]) for problem in bench.problems]

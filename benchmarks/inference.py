@@ -1,4 +1,4 @@
-"""The kernel on a trained model's real graphs: its share of training, proofs, and its speed."""
+"""The kernel on a trained model's real graphs: its share of training, and its speed."""
 
 from pathlib import Path
 
@@ -8,31 +8,34 @@ import typer
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training.batchers import minibatch_by_words
-from spacy_nsr.pipeline.windows import DocGraph
 from torch.nn.utils.rnn import pad_sequence
 from torchcrf import CRF
 
 from spacy_nsr import crf
 from spacy_nsr.corpus.examples import make_examples
+from spacy_nsr.ml.modules import lstm
 from spacy_nsr.pipeline import objectives
+from spacy_nsr.pipeline.graphs import DocGraph
 
 from . import kernel
 from .measuring import inputs, load, medians, record, seconds, timing
 
 
-def kernel_share_of_training(nlp: Language, gold: list[Doc]) -> float:
+def shares_of_training(nlp: Language, gold: list[Doc]) -> dict[str, float]:
     """Train for one pass. The kernel's time includes its Python face. This changes the model."""
     config = nlp.config.interpolate()
     examples = make_examples(nlp, gold, max_length=config["corpora"]["train"]["max_length"])
     batches = list(minibatch_by_words(examples, config["training"]["batcher"]["size"]))
     optimizer, dropout = nlp.create_optimizer(), config["training"]["dropout"]
-    in_kernel: list[float] = []
+    in_losses: list[float] = []
+    in_lstm: list[float] = []
     with (
-        timing(objectives, "sample_rank_loss", in_kernel),
-        timing(objectives, "chain_nll", in_kernel),
+        timing(objectives, "sample_rank_gradient", in_losses),
+        timing(objectives, "chain_nll_gradient", in_losses),
+        timing(lstm, "_in_both_directions", in_lstm),
     ):
         total = seconds(lambda: [nlp.update(b, sgd=optimizer, drop=dropout) for b in batches])
-    return sum(in_kernel) / total
+    return {"losses": sum(in_losses) / total, "lstm": sum(in_lstm) / total}
 
 
 def decoding_speeds(docs: list[Doc], graphs: list[DocGraph], repeats: int) -> dict[str, float]:
@@ -60,22 +63,20 @@ def decoding_speeds(docs: list[Doc], graphs: list[DocGraph], repeats: int) -> di
 
 
 def main(name: str, model: Path, test: Path, repeats: int = 5, tuning: bool = False) -> None:
-    """With --tuning, also compare instruction sets, threads and HiGHS on these graphs."""
+    """With --tuning, also compare instruction sets, threads and HiGHS on their dense form."""
     torch.set_num_threads(1)
     nlp, gold = load(model, test)
     pipe, docs = nlp.get_pipe("nsr_ner"), inputs(nlp, gold)
-    graphs = [pipe.factor_graph(doc) for doc in docs]
-    proofs = [crf.map_decode(graph, max_sweeps=pipe.decoder.max_sweeps) for graph in graphs]
+    graphs = [graph for doc in docs for graph in pipe.graphs(doc)]  # one for a short Doc
+    dense = [pipe.factor_graph(doc) for doc in docs[::10]]
     figures = {
-        "documents": len(graphs),
-        "proved_optimal": sum(proof.optimal for proof in proofs),
         "tokens_per_second": decoding_speeds(docs, graphs, repeats),
-        "kernel_share_of_training": kernel_share_of_training(nlp, gold),
+        "shares_of_training": shares_of_training(nlp, gold),
     }
     if tuning:
-        figures["instruction_sets"] = kernel.measure_instruction_sets(graphs[::10], repeats)
-        figures["parallelism"] = kernel.measure_parallelism(graphs[::10], repeats)
-        figures["highs"] = kernel.measure_against_highs(graphs[::40], time_limit=20)
+        figures["instruction_sets"] = kernel.measure_instruction_sets(dense, repeats)
+        figures["parallelism"] = kernel.measure_parallelism(dense, repeats)
+        figures["highs"] = kernel.measure_against_highs(dense[::4], time_limit=20)
     record(f"inference-{name}", figures)
 
 

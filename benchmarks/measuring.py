@@ -2,10 +2,12 @@
 
 import contextlib
 import json
+import multiprocessing
 import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -13,11 +15,10 @@ from unittest import mock
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy_nsr.pipeline.windows import Window
 
+from spacy_nsr.batch import Factors
 from spacy_nsr.corpus import read_docs
 from spacy_nsr.corpus.examples import unlabelled_copy
-from spacy_nsr.ml.model import Tables
 
 RESULTS = Path(__file__).parent / "results"
 DOCS = Path(__file__).parent.parent / "docs"
@@ -32,11 +33,11 @@ def inputs(nlp: Language, gold: list[Doc]) -> list[Doc]:
     return [unlabelled_copy(doc, nlp.vocab) for doc in gold]
 
 
-def scored_windows(nlp: Language, docs: list[Doc]) -> Iterator[tuple[int, Window, Tables]]:
-    """What the component's decoder would be given, each with its Doc's position."""
-    pipe = nlp.get_pipe("nsr_ner")
-    for first, group in pipe._score_for_prediction(docs, pipe.skip_edges):
-        yield from ((first + window.doc, window, tables) for window, tables in group)
+def scored_windows(nlp: Language, docs: list[Doc]) -> Iterator[tuple[Doc, Factors]]:
+    """What the component's decoder would be given, each with its Doc."""
+    for doc in docs:
+        for factors in nlp.get_pipe("nsr_ner").factors([doc]):
+            yield from ((doc, window) for window in factors.windows())
 
 
 def seconds(job: Callable[[], object]) -> float:
@@ -49,6 +50,19 @@ def medians(measures: Mapping[str, Callable[[], float]], repeats: int) -> dict[s
     """Take the measures in turn, so that a change in the machine's load meets them all."""
     rounds = [[measure() for measure in measures.values()] for _ in range(repeats)]
     return dict(zip(measures, map(statistics.median, zip(*rounds, strict=True)), strict=True))
+
+
+def alone(case: Callable, *arguments: Any) -> Any:
+    """Run a function in a new process, whose peak memory and threads are its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        figures = pool.submit(case, *arguments).result()
+    print(case.__name__, figures, flush=True)
+    return figures
+
+
+def peak_megabytes() -> float:
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
 @contextlib.contextmanager

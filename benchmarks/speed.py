@@ -1,117 +1,109 @@
-"""Prediction speed of pipelines against each other, from raw text, on one core and on two.
+"""Prediction speed against a peer, from plain strings, on one core. Writes docs/benchmarks.md."""
 
-Writes a table into docs/benchmarks.md and, with --plot, F1 against speed.
-"""
-
+import os
 import statistics
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import spacy
-import torch
 import typer
-from matplotlib.figure import Figure
 from spacy.language import Language
 from thinc.api import NumpyOps, set_current_ops
 from threadpoolctl import threadpool_limits
 
+import spacy_nsr
+from spacy_nsr import native
 from spacy_nsr.corpus import read_docs
-from spacy_nsr.evaluation import evaluate
-from spacy_nsr.pipeline import component
+from spacy_nsr.ml.engine import Engine
 
-from .measuring import DOCS, medians, publish, record, seconds, timing
+from .measuring import publish, record, seconds, timing
 
 SENTENCE_TOKENS = range(8, 13)
 Figures = dict[str, dict[str, float]]
 
 
-def cold_seconds(model: Path, texts: list[str]) -> float:
-    """A newly loaded pipeline has nothing in its tokenizer's cache."""
-    nlp = spacy.load(model)
-    return seconds(lambda: list(nlp.pipe(texts)))
+def load_peer(name: str, blis: bool) -> Language:
+    """The entity recogniser alone, with the encoder that it listens to."""
+    nlp = spacy.load(name)
+    listens = "tok2vec" in nlp.pipe_names and "ner" in nlp.get_pipe("tok2vec").listening_components
+    nlp.select_pipes(enable=["ner", "tok2vec"] if listens else ["ner"])
+    # thinc's BLIS is far slower than NumPy's BLAS where it does not know the processor. Some
+    # layers choose their own backend, so each one is told.
+    set_current_ops(ops := NumpyOps(use_blis=blis))
+    for _, pipe in nlp.pipeline:
+        for node in pipe.model.walk():
+            node.ops = ops
+    return nlp
 
 
-def sentence_seconds(nlp: Language, sentences: list[str]) -> float:
-    return statistics.median(seconds(lambda text=text: nlp(text)) for text in sentences)
-
-
-def search_share(nlp: Language, texts: list[str]) -> float:
-    """The share of prediction that goes to decoding and confidence, with their Python."""
+def one_round(nlp: Language, texts: list[str], sentences: list[str]) -> dict[str, float]:
+    """`nlp` is newly loaded, so that neither the tokenizer nor the engine has met a word."""
     spent: list[float] = []
-    with timing(component, "search_window", spent):
-        total = seconds(lambda: list(nlp.pipe(texts)))
-    return sum(spent) / total
+    in_engine: list[float] = []
+    docs = []
+    with timing(nlp, "make_doc", spent), timing(Engine, "search", in_engine):
+        cold = seconds(lambda: docs.extend(nlp.pipe(texts)))
+    n_tokens = sum(map(len, docs))
+    return {
+        "cold": n_tokens / cold,
+        "warm": n_tokens / seconds(lambda: list(nlp.pipe(texts))),
+        "sentence_ms": 1000 * statistics.median(seconds(lambda s=s: nlp(s)) for s in sentences),
+        "tokenizer_share": sum(spent) / cold,
+        "engine_share": sum(in_engine) / cold,
+    }
 
 
-def measure(paths: dict[str, Path], test: Path, repeats: int) -> Figures:
-    pipelines = {label: spacy.load(path) for label, path in paths.items()}
-    first = next(iter(pipelines.values()))
-    gold = list(read_docs(test, first))
+def measure(peer: str, model: str, test: Path, repeats: int, variants: bool) -> Figures:
+    gold = list(read_docs(test, spacy.blank("en")))
     texts = [doc.text for doc in gold]
     sentences = [s.text for doc in gold for s in doc.sents if len(s) in SENTENCE_TOKENS][:200]
-    n_tokens = sum(len(first.make_doc(text)) for text in texts)
-    figures = {
-        label: {"f1": evaluate(nlp, read_docs(test, nlp)).overall.f1}
-        for label, nlp in pipelines.items()
+
+    def ours(simd: str = "", **settings: Any) -> dict[str, float]:
+        with mock.patch.dict(os.environ, {native.SIMD_VARIABLE: simd}):
+            nlp = spacy_nsr.load(
+                model, config={"components": {"nsr_ner": settings}} if settings else {}
+            )
+            return one_round(nlp, texts, sentences)
+
+    rounds = {
+        "`ner`": lambda: one_round(load_peer(peer, False), texts, sentences),
+        "`nsr_ner`": ours,
     }
-    for threads in (2, 1):
-        torch.set_num_threads(threads)
-        with threadpool_limits(threads):
-            cold = {k: lambda path=path: cold_seconds(path, texts) for k, path in paths.items()}
-            for label, spent in medians(cold, repeats).items():
-                figures[label][f"tokens_per_second_{threads}"] = n_tokens / spent
-    with threadpool_limits(1):
-        short = {k: lambda n=nlp: sentence_seconds(n, sentences) for k, nlp in pipelines.items()}
-        for label, spent in medians(short, repeats).items():
-            figures[label]["sentence_ms"] = 1000 * spent
-            if "nsr_ner" in pipelines[label].pipe_names:
-                figures[label]["search_share"] = search_share(pipelines[label], texts)
-    return figures
+    if variants:
+        rounds["`ner` with BLIS"] = lambda: one_round(load_peer(peer, True), texts, sentences)
+        for simd in reversed(native.instruction_sets()[:-1]):
+            rounds[f"`nsr_ner`, `{simd}`"] = lambda simd=simd: ours(simd)
+        rounds["`nsr_ner`, `float32`"] = lambda: ours(precision="float32")
+    # In turn, so that a change in the machine's load meets them all.
+    taken = [{label: run() for label, run in rounds.items()} for _ in range(repeats)]
+    return {
+        label: {key: statistics.median(t[label][key] for t in taken) for key in taken[0][label]}
+        for label in rounds
+    }
 
 
 def table(figures: Figures) -> list[list[str]]:
     """Speeds, and their ratios to those of the first pipeline."""
     peer = next(iter(figures.values()))
-    rows = [["", "Test F1", "Tokens/s, 1 thread", "2 threads", "One sentence", "Search share"]]
+    rows = [["", "Tokens/s, newly loaded", "Second pass", "One sentence", "Tokenizer", "Engine"]]
     for label, row in figures.items():
-        keys = ("tokens_per_second_1", "tokens_per_second_2")
-        speeds = [f"{round(row[key], -2):,.0f} ({row[key] / peer[key]:.2f}x)" for key in keys]
-        share = f"{row['search_share']:.0%}" if "search_share" in row else ""
-        rows.append(
-            [label, f"{100 * row['f1']:.2f}", *speeds, f"{row['sentence_ms']:.1f} ms", share]
-        )
+        cells = [f"{round(row[k], -2):,.0f} ({row[k] / peer[k]:.1f}x)" for k in ("cold", "warm")]
+        latency = row["sentence_ms"]
+        cells.append(f"{latency:.2f} ms ({peer['sentence_ms'] / latency:.1f}x)")
+        cells += [f"{row[k]:.0%}" if row[k] else "" for k in ("tokenizer_share", "engine_share")]
+        rows.append([label, *cells])
     return rows
 
 
-def draw(figures: Figures, path: Path) -> None:
-    figure = Figure(figsize=(6, 3.6), layout="constrained")
-    axes = figure.subplots()
-    for label, row in figures.items():
-        point = row["tokens_per_second_1"], 100 * row["f1"]
-        axes.scatter(*point, color="tab:blue" if "search_share" in row else "tab:gray")
-        axes.annotate(label, point, xytext=(-6, 7), textcoords="offset points")
-    axes.margins(0.3)
-    axes.set(xlabel="Tokens a second, one thread", ylabel="Test F1", xlim=(0, None))
-    axes.grid(alpha=0.3)
-    figure.savefig(path, dpi=110)
-
-
 def main(
-    name: str,
-    test: Path,
-    models: list[str],
-    repeats: int = 5,
-    plot: bool = False,
-    blis: bool = False,
+    name: str, test: Path, peer: str, model: str, repeats: int = 5, variants: bool = False
 ) -> None:
-    """Give each model as LABEL=FOLDER, the peer first. --blis leaves thinc as installed."""
-    # thinc's BLIS is far slower than NumPy's BLAS where it does not know the processor.
-    set_current_ops(NumpyOps(use_blis=blis))
-    paths = {label: Path(folder) for label, folder in (model.split("=", 1) for model in models)}
-    figures = measure(paths, test, repeats)
+    """--variants adds the peer as it installs, and our other instruction sets and precision."""
+    with threadpool_limits(1):
+        figures = measure(peer, model, test, repeats, variants)
     record(f"speed-{name}", figures)
     publish("benchmarks.md", f"speed-{name}", table(figures))
-    if plot:
-        draw(figures, DOCS / "images" / f"speed-{name}.png")
 
 
 if __name__ == "__main__":

@@ -97,6 +97,7 @@ class SkipChainRecognizer(TrainablePipe):
         self.max_grad_norm = max_grad_norm
         self.n_threads = n_threads
         self.precision = precision
+        self.is_pretrained = False
         self.cfg: dict[str, Any] = storage.new_cfg()
         self.seen_names = SeenNames()
         self.tuning = Tuning()
@@ -153,13 +154,19 @@ class SkipChainRecognizer(TrainablePipe):
         nlp: Language | None = None,
         labels: Sequence[str] | None = None,
     ) -> None:
-        """Draw new weights, for `labels` and those in the examples."""
+        """Draw new weights, for `labels` and those in the examples. Pretrained ones are kept."""
         validate_get_examples(get_examples, "SkipChainRecognizer.initialize")
         examples = list(get_examples())
         seen = {ent.label_ for example in examples for ent in example.reference.ents}
         self.add_labels([*(labels or []), *sorted(seen)])
         warn_of_lost_entities(examples)
-        docs = [example.predicted for example in examples if len(example.predicted)]
+        if not self.is_pretrained:
+            self._draw_weights([each.predicted for each in examples if len(each.predicted)], nlp)
+        callback = nlp.config["training"].get("before_to_disk") if nlp else None
+        if isinstance(callback, dict) and callback.get("@callbacks") == CALIBRATE_CALLBACK:
+            self._warned.add("uncalibrated")  # every model that this training saves will be
+
+    def _draw_weights(self, docs: list[Doc], nlp: Language | None) -> None:
         with self._own_threads():
             self.model.initialize(X=docs or [Doc(self.vocab, words=["word"])])
         vectors = surroundings.vectors_fingerprint(docs[0].vocab if docs else self.vocab)
@@ -167,9 +174,6 @@ class SkipChainRecognizer(TrainablePipe):
         self.cfg.update(trained=False, calibration=None, vectors=vectors if needed else None)
         self.seen_names = SeenNames()
         self._drop_tuning()
-        callback = nlp.config["training"].get("before_to_disk") if nlp else None
-        if isinstance(callback, dict) and callback.get("@callbacks") == CALIBRATE_CALLBACK:
-            self._warned.add("uncalibrated")  # every model that this training saves will be
 
     def update(
         self,
@@ -337,7 +341,8 @@ class SkipChainRecognizer(TrainablePipe):
             raise ValueError(
                 f"'{self.name}' has not been trained. Call spacy_nsr.fit(nlp, train, dev), or run "
                 "`spacy-nsr train TRAIN --dev DEV --output DIR`. In a training loop of your own, "
-                "call initialize() on the component and then update()."
+                "call initialize() on the component and then update(). For English there is a "
+                "ready-made model: nlp.add_pipe('nsr_ner', config={'pretrained': 'en_nsr'})."
             )
         if self.model.attrs["n_tags"] != len(self.scheme):
             raise ValueError(

@@ -118,7 +118,9 @@ class Engine:
         if self._packed:
             lease = self._cache.lease(orths)
             return lease, self._packed.look_up(orths[lease.new], tokens.lowers[examples[lease.new]])
-        vectors: Any = static_vectors(tokens.vector_keys[examples], tokens.vocab, self._vector_width)
+        vectors: Any = static_vectors(
+            tokens.vector_keys[examples], tokens.vocab, self._vector_width
+        )
         # spaCy announces no change of vectors, so a word with another vector has another key.
         checksums = np.einsum("ij,j", vectors.view(np.uint32), self._checksum_weights)
         lease = self._cache.lease(orths + checksums)

@@ -27,7 +27,9 @@ _CLASH = {"chain": 0.0, "skip": 6.0}
 class TypedPairHead(nn.Module):
     """A hidden width of 0 gives one table shared by all edges, and None one that stays zero."""
 
-    def __init__(self, state_width: int, hidden_width: int | None, n_tags: int, clash: float) -> None:
+    def __init__(
+        self, state_width: int, hidden_width: int | None, n_tags: int, clash: float
+    ) -> None:
         super().__init__()
         self.width = hidden_width or 0
         # A token's share of the hidden units as an edge's first end, and as its second.
@@ -102,7 +104,10 @@ class TypedHeads(nn.Module):
         self.hidden = nn.Linear(state_width, unary_width) if unary_width else None
         widths = {"chain": transition_width, "skip": skip_width}
         self.groups = nn.ModuleDict(
-            {name: TypedPairHead(state_width, width, n_tags, _CLASH[name]) for name, width in widths.items()}
+            {
+                name: TypedPairHead(state_width, width, n_tags, _CLASH[name])
+                for name, width in widths.items()
+            }
         )
         folded = sum(2 * (width or 0) for width in widths.values())
         self.unary = TagScores((unary_width or state_width) + folded + 2 * boundary_scores, n_tags)
