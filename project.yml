@@ -28,6 +28,9 @@ vars:
   # For `reproduce`: which runs to train, as a pattern such as "nl-*", and how many at once
   runs: "*"
   jobs: 2
+  # For `student`: raw English text, as a file or a folder, and the pipeline that labels it
+  texts: ""
+  teacher: "en_core_web_trf"
 
 workflows:
   all:
@@ -40,6 +43,9 @@ workflows:
     - reproduce-data
     - reproduce-runs
     - reproduce-figures
+  student:
+    - student-train
+    - student-pack
 
 # Which files the first three steps read follows from the variables, so `deps` cannot list them.
 # These steps always run. They write the same bytes for the same input, so training is repeated
@@ -117,6 +123,20 @@ commands:
         --name "${vars.name}" --version "${vars.version}" --build wheel --force
     deps:
       - "training/${vars.corpus}/${vars.name}/model-best"
+
+  - name: student-train
+    help: "Have the teacher label the texts, and learn from it. An interrupted run goes on"
+    script:
+      - >-
+        python -m scripts.student train "${vars.texts}" "${vars.teacher}" "${vars.vectors}"
+        "training/student/${vars.name}" --overrides="${vars.overrides}"
+
+  - name: student-pack
+    help: "Write the student as a small pipeline that needs no vectors, like en_nsr"
+    script:
+      - >-
+        python -m scripts.student pack "training/student/${vars.name}/model-best"
+        "training/student/${vars.name}/packed" --name "${vars.name}" --version "${vars.version}"
 
   - name: reproduce-data
     help: "Fetch and convert the English and Dutch corpora"

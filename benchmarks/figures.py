@@ -15,7 +15,6 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from tqdm import tqdm
 
-
 from spacy_nsr import native
 from spacy_nsr.batch import Factors
 from spacy_nsr.crf.arrays import host_graph

@@ -20,6 +20,10 @@ for source in dist/*.whl dist/*.tar.gz "git+file://$root"; do
     echo "== $source"
     env/bin/pip install --quiet --constraint "$root/constraints.txt" "$source"
     env/bin/spacy-nsr train data.conll --output model --force --training.max_steps 5
+    echo "Maria Okafor joined Siemens." >text.txt
+    rm -f entities.jsonl
+    env/bin/spacy-nsr annotate en_nsr text.txt entities.jsonl
+    grep -q PERSON entities.jsonl
     env/bin/python - <<'PYTHON'
 import sys
 from pathlib import Path

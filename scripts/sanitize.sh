@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the kernel's tests under AddressSanitizer and UndefinedBehaviorSanitizer (Linux, GCC).
+# Runs the tests of the C++ code under AddressSanitizer and UndefinedBehaviorSanitizer (Linux, GCC).
 # It works on a copy, so the in-place build is left alone. Arguments go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -7,15 +7,11 @@ cd "$(dirname "$0")/.."
 python=$("${PYTHON:-python3}" -c 'import sys; print(sys.executable)')
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-mkdir "$work/spacy_nsr" "$work/tests" "$work/benchmarks"
-cp benchmarks/kernel.py "$work/benchmarks"
-cp -r csrc setup.py pyproject.toml README.md "$work"
-cp -r spacy_nsr/__init__.py spacy_nsr/crf "$work/spacy_nsr"
-mkdir "$work/spacy_nsr/ml"
-cp -r spacy_nsr/ml/__init__.py spacy_nsr/ml/modules "$work/spacy_nsr/ml"
-cp -r tests/crf tests/ml/test_lstm.py "$work/tests"
+cp -r csrc configs setup.py pyproject.toml README.md spacy_nsr tests benchmarks "$work"
+mkdir "$work/assets"
+cp -r assets/sample "$work/assets"
 cd "$work"
-rm -f spacy_nsr/crf/*.so
+rm -f spacy_nsr/*.so
 
 # The 16-lane code is tested with AVX-512 where the processor has it, and without it elsewhere.
 flags="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -fno-wrapv"
@@ -28,4 +24,5 @@ CC=gcc CXX=g++ SPACY_NSR_BUILD_FLAGS="$flags" "$python" setup.py --quiet build_e
 # exceptions it intercepts. Python never frees some memory, so leaks are not reported.
 LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
     ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 \
-    "$python" -m pytest tests --capture=sys "$@"
+    "$python" -m pytest --capture=sys "$@" tests/crf tests/ml/test_{lstm,engine}.py \
+    tests/pipeline/test_engine_in_use.py

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import spacy
 import torch
+from spacy.vectors import Vectors
 from thinc.api import SGD, Model
 
 from spacy_nsr.ml.modules.dense_heads import DenseHeads
@@ -88,3 +89,14 @@ def test_boundary_scores_go_to_the_ends_of_each_chain():
     transitions = torch.tensor([[0, 1], [1, 2], [4, 5]])
     unary, _ = heads(torch.zeros(6, 2), {"chain": transitions, "skip": transitions[:0]}, 0.0)
     assert unary.flatten().tolist() == [1, 0, 10, 11, 1, 10]
+
+
+def test_digits_are_read_as_zeros_over_floret_vectors_too():
+    nlp = spacy.blank("en")
+    table = np.random.default_rng(0).normal(size=(20, 4)).astype("f")
+    nlp.vocab.vectors = Vectors(
+        strings=nlp.vocab.strings, data=table, mode="floret", minn=1, maxn=2, hash_count=1
+    )
+    encoder = build_paper_encoder(**SMALL, zero_digits=True).initialize(X=[nlp("in")])
+    first, second = encoder.predict([nlp("in 1996"), nlp("in 2024")])
+    np.testing.assert_allclose(first, second, atol=1e-6)

@@ -1,0 +1,95 @@
+"""en_nsr, the model that comes with the package."""
+
+import numpy as np
+import pytest
+import spacy
+from spacy.training import Example
+
+import spacy_nsr
+from spacy_nsr.pretrained import locate
+from tests.pipeline.test_engine_in_use import output
+
+TEXT = "Maria Okafor joined Siemens in Lagos on Monday. Okafor will earn $2 million."
+PRETRAINED = {"pretrained": "en_nsr"}
+
+
+@pytest.fixture(scope="module")
+def ready():
+    return spacy_nsr.load("en_nsr")
+
+
+def entities(doc):
+    return [(ent.text, ent.label_) for ent in doc.ents]
+
+
+@pytest.mark.filterwarnings("error")
+def test_it_finds_entities_with_a_calibrated_confidence(ready):
+    doc = ready(TEXT)
+    assert entities(doc) == [
+        ("Maria Okafor", "PERSON"),
+        ("Siemens", "ORG"),
+        ("Lagos", "GPE"),
+        ("Monday", "DATE"),
+        ("Okafor", "PERSON"),
+        ("$2 million", "MONEY"),
+    ]
+    assert all(0.5 < ent._.nsr_confidence < 1 for ent in doc.ents)
+    assert len(ready.get_pipe("nsr_ner").labels) == 18
+
+
+@pytest.mark.parametrize("recase", [str.lower, str.upper, str.title])
+def test_it_copes_with_another_case(ready, recase):
+    found = entities(ready(recase("Maria Okafor flew to Lagos for a meeting with Microsoft")))
+    names = map(recase, ["Maria Okafor", "Lagos", "Microsoft"])
+    assert found == list(zip(names, ["PERSON", "GPE", "ORG"], strict=True))
+
+
+@pytest.mark.parametrize("separator", ["\n", "\r\n", "\t"])
+def test_it_parts_the_names_of_a_list(ready, separator):
+    names = ["Maria Okafor", "John Whitfield", "Priya Raman", "Tomas Lindqvist"]
+    assert entities(ready(separator.join(names))) == [(name, "PERSON") for name in names]
+
+
+def test_it_is_small():
+    assert sum(path.stat().st_size for path in locate("en_nsr").rglob("*")) < 15e6
+
+
+def test_the_component_works_in_a_pipeline_with_other_vectors(ready):
+    nlp = spacy.blank("en")
+    nlp.vocab.set_vector("Siemens", np.ones(7, dtype="f"))
+    nlp.add_pipe("nsr_ner", config=PRETRAINED)
+    nlp.add_pipe("sentencizer", first=True)
+    nlp.initialize()
+    assert output([nlp(TEXT)]) == output([ready(TEXT)])
+
+
+@pytest.mark.filterwarnings("ignore:.*is not calibrated")
+def test_it_trains_on_and_its_saved_weights_win(tmp_path):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("nsr_ner", config=PRETRAINED)
+    examples = [Example.from_dict(nlp.make_doc(TEXT), {"entities": [(20, 27, "EMPLOYER")]})]
+    optimizer = nlp.initialize(lambda: examples)
+    for _ in range(60):
+        nlp.update(examples, sgd=optimizer)
+    nlp.to_disk(tmp_path)
+    assert entities(spacy.load(tmp_path)(TEXT)) == [("Siemens", "EMPLOYER")]
+
+
+@pytest.mark.parametrize(
+    ("lang", "config", "message"),
+    [
+        ("en", {"pretrained": "en_core_web_sm"}, "en_nsr"),
+        ("de", PRETRAINED, "language 'de'"),
+        ("en", PRETRAINED | {"model": {"@architectures": "spacy_nsr.SkipChain.v1"}}, "another"),
+    ],
+)
+def test_it_is_refused_where_it_does_not_fit(lang, config, message):
+    with pytest.raises(ValueError, match=f"pretrained.*{message}"):
+        spacy.blank(lang).add_pipe("nsr_ner", config=config)
+
+
+def test_an_untrained_component_names_it():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("nsr_ner")
+    with pytest.raises(ValueError, match=r"'pretrained': 'en_nsr'"):
+        nlp(TEXT)
