@@ -12,9 +12,11 @@ from ...corpus import lost_spans
 from ...corpus.docs import OUTSIDE
 from ...corpus.examples import pipeline_input
 from ...pipeline import SkipChainRecognizer
+from ...pipeline.hints import Hint
 from ...pipeline.search import Found
 from ...progress import with_progress
 from ...segments import Flags, Indices
+from .promises import Mentions
 
 _BATCH_DOCS = 32
 
@@ -24,7 +26,7 @@ class Verdicts(NamedTuple):
 
     docs: Indices
     labels: np.ndarray  # as the data names them
-    names: list[str]
+    names: np.ndarray
     evidence: np.ndarray
     right: Flags
 
@@ -93,24 +95,26 @@ class DevSet:
         return Verdicts(
             found.docs[kept],
             labels[kept],
-            [self._text[start:end].lower() for start, end, _ in spans],
+            self._names(spans),
             found.evidence[kept],
             np.array([span in self._entities for span in spans], dtype=bool),
         )
 
-    def least_marginals(self, marginals: np.ndarray, label: str) -> tuple[np.ndarray, Indices]:
-        """For each gold entity with this label, the least value of its words, and its document."""
+    def gold_mentions(self, label: str, marginals: np.ndarray) -> Mentions:
+        """The gold entities with this label, each scored by the least marginal of its words."""
+        spans = [span for span in self._entities if span[2] == self.name_of(label)]
+        firsts = self._ends.searchsorted([start for start, _, _ in spans], side="right")
+        lasts = self._starts.searchsorted([end for _, end, _ in spans])
         marginals = np.where(self._is_word, marginals, 1)
-        least, docs = [], []
-        for (start, end, gold_label), position in self._entities.items():
-            if gold_label == self.name_of(label):
-                first, last = (
-                    self._ends.searchsorted(start, "right"),
-                    self._starts.searchsorted(end),
-                )
-                least.append(marginals[first:last].min(initial=1))
-                docs.append(position)
-        return np.array(least), np.array(docs, dtype=np.int64)
+        least = [marginals[a:b].min(initial=1) for a, b in zip(firsts, lasts, strict=True)]
+        docs = [self._entities[span] for span in spans]
+        return Mentions(np.array(least), np.array(docs), self._names(spans))
+
+    def _names(self, spans: Sequence[tuple[int, int, str]]) -> np.ndarray:
+        return np.array([self._text[start:end].lower() for start, end, _ in spans], dtype=object)
+
+    def count_matches(self, hint: Hint) -> int:
+        return sum(len(hint.find(doc)) for doc in self.docs)
 
     def share_of_words(self, flags: Flags) -> float:
         return float(flags[self._is_word].mean())

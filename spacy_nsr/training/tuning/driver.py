@@ -21,12 +21,18 @@ from ...pipeline.tuning import Tuning
 from ..calibration import fit_logistic
 from .dev_set import DevSet, Verdicts
 from .name_lists import NameFile, tokenise_names
-from .promises import precision_threshold, recall_threshold
+from .promises import Mentions, precision_threshold, recall_threshold
 from .weights import add_hint, f1
 
 Names = str | Path | Iterable[str]  # a file, or the names themselves
 
 _FEW_PREDICTIONS = 100
+
+
+class _Evidence(NamedTuple):
+    source: str
+    label: str
+    forms: list[Hint]  # of which the best is taken; the last matches the most
 
 
 class HintReport(NamedTuple):
@@ -97,8 +103,8 @@ def tune(
 
     with _starting_afresh(pipe):
         verdicts, hint_reports = data.judge(data.search("Labelling")), []
-        for source, label, hint in hints:
-            report, verdicts = _weigh(data, source, label, hint, verdicts)
+        for evidence in hints:
+            report, verdicts = _weigh(data, evidence, verdicts)
             hint_reports.append(report)
         _calibrate(pipe, verdicts)
         precisions = [_promise_precision(data, verdicts, *item) for item in precision.items()]
@@ -156,14 +162,19 @@ def _check_promises(data: DevSet, kind: str, shares: Mapping[str, float]) -> Non
             )
 
 
-def _list_hint(nlp: Language, data: DevSet, label: str, names: Names) -> tuple[str, str, Hint]:
+def _list_hint(nlp: Language, data: DevSet, label: str, names: Names) -> _Evidence:
     names = NameFile(Path(names)) if isinstance(names, str | Path) else names
     source = str(names.path) if isinstance(names, NameFile) else "the list"
     phrases = tokenise_names(nlp, names)
-    return source, label, Hint(NameList(phrases, True), data.model_labels(label), 0)
+    exact, any_case = (
+        Hint(NameList(phrases, ignore_case), data.model_labels(label), 0)
+        for ignore_case in (False, True)
+    )
+    case_matters = data.count_matches(exact) < data.count_matches(any_case)
+    return _Evidence(source, label, [exact, any_case] if case_matters else [exact])
 
 
-def _span_hints(data: DevSet, keys: Iterable[str]) -> Iterator[tuple[str, str, Hint]]:
+def _span_hints(data: DevSet, keys: Iterable[str]) -> Iterator[_Evidence]:
     for key in dict.fromkeys(keys):
         labels = sorted({span.label_ for doc in data.docs for span in doc.spans.get(key, ())})
         if not (shared := [label for label in labels if data.name_of(label) in data.labels]):
@@ -174,14 +185,13 @@ def _span_hints(data: DevSet, keys: Iterable[str]) -> Iterator[tuple[str, str, H
             )
         for label in shared:
             hint = Hint(UpstreamSpans(key, label), data.model_labels(label), 0)
-            yield f"doc.spans[{key!r}]", label, hint
+            yield _Evidence(f"doc.spans[{key!r}]", label, [hint])
 
 
-def _weigh(
-    data: DevSet, source: str, label: str, hint: Hint, before: Verdicts
-) -> tuple[HintReport, Verdicts]:
-    matches = sum(len(hint.find(doc)) for doc in data.docs)
-    weight, after = add_hint(data, hint, before) if matches else (0.0, before)
+def _weigh(data: DevSet, evidence: _Evidence, before: Verdicts) -> tuple[HintReport, Verdicts]:
+    source, label, forms = evidence
+    hint, after = add_hint(data, forms, before)
+    matches, weight = data.count_matches(hint), hint.weight
     if not weight:
         _notice(
             f"For {label}, {source} gets no weight and is left out: it matches "
@@ -208,13 +218,14 @@ def _promise_precision(
     pipe = data.pipe
     confidences = to_probability(verdicts.evidence, pipe.cfg["calibration"])
     chosen = (verdicts.labels == data.name_of(label)) & (confidences >= pipe.min_confidence)
-    confidences, right = confidences[chosen], verdicts.right[chosen]
+    found = Mentions(confidences, verdicts.docs, verdicts.names).take(chosen)
+    right = verdicts.right[chosen]
     with _promising("precision", label, share):
-        least = precision_threshold(confidences, right, verdicts.docs[chosen], share)
+        least = precision_threshold(found, right, share)
     leasts = pipe.tuning.least_confidences
     leasts = {**leasts, **dict.fromkeys(data.model_labels(label), least)}
     pipe.tuning = replace(pipe.tuning, least_confidences=leasts)
-    kept = confidences >= least
+    kept = found.scores >= least
     return PrecisionReport(label, share, least, float(right[kept].mean()), float(kept.mean()))
 
 
@@ -222,15 +233,18 @@ def _promise_recalls(data: DevSet, shares: Mapping[str, float]) -> list[RecallRe
     if not shares:
         return []
     covers, reports = [Cover(label, data.model_labels(label), 0) for label in shares], []
-    data.pipe.tuning = replace(data.pipe.tuning, covers=covers)
+    data.pipe.tuning = replace(data.pipe.tuning, covers=tuple(covers))
     columns = data.search("Finding the cover").marginals.T
     for k, ((label, share), marginals) in enumerate(zip(shares.items(), columns, strict=True)):
-        scores, docs = data.least_marginals(marginals, label)
+        gold = data.gold_mentions(label, marginals)
         with _promising("recall", label, share):
-            threshold = recall_threshold(scores, docs, share)
+            threshold = recall_threshold(gold, share)
         covers[k] = replace(covers[k], threshold=threshold)
         covered = data.share_of_words(marginals >= threshold)
-        reports.append(RecallReport(label, share, float(np.mean(scores >= threshold)), covered))
+        reports.append(
+            RecallReport(label, share, float(np.mean(gold.scores >= threshold)), covered)
+        )
+    data.pipe.tuning = replace(data.pipe.tuning, covers=covers)
     return reports
 
 

@@ -1,45 +1,51 @@
 """Learning how much a hint should count."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ...pipeline.hints import Hint
+from ...pipeline.tuning import Tuning
 from .dev_set import DevSet, Verdicts
 
 # Scores have no fixed scale, so the search doubles, and then looks between the steps.
-_WEIGHTS = (1, 2, 4, 8, 16, 32, 64, 128)
+_WEIGHTS = (2, 4, 8, 16, 32, 64, 128)
 _LEAST_STANDARD_ERRORS = 1.28  # of the gain: a useless hint passes one time in ten
 
 
-def add_hint(dev: DevSet, hint: Hint, before: Verdicts) -> tuple[float, Verdicts]:
-    """Tune the recogniser to the hint, at the weight with the best F1; 0 if none clearly helps."""
-    base, trials = dev.pipe.tuning, {0.0: before}
+def add_hint(dev: DevSet, forms: Sequence[Hint], before: Verdicts) -> tuple[Hint, Verdicts]:
+    """Tune the recogniser to the form and weight of a hint that give the best F1.
 
-    def use(weight: float) -> None:
-        hints = [*base.hints, replace(hint, weight=weight)]
-        dev.pipe.tuning = replace(base, hints=hints) if weight else base
+    If none clearly helps, the recogniser stays as it was, and the weight is 0.
+    """
+    base = dev.pipe.tuning
+    trials = [_best_weight(dev, base, hint, before) for hint in forms]
+    hint, after = max(trials, key=lambda trial: f1(dev, trial[1]))
+    if _gain(dev, before, after) < _LEAST_STANDARD_ERRORS:
+        dev.pipe.tuning = base
+        return replace(forms[-1], weight=0), before
+    dev.pipe.tuning = replace(base, hints=[*base.hints, hint])
+    return hint, after
 
-    def attempt(weight: float) -> float:
-        use(weight)
+
+def _best_weight(dev: DevSet, base: Tuning, hint: Hint, before: Verdicts) -> tuple[Hint, Verdicts]:
+    trials = {0.0: before}
+
+    def best_with(weight: float) -> float:
+        dev.pipe.tuning = replace(base, hints=[*base.hints, replace(hint, weight=weight)])
         trials[weight] = dev.judge(dev.search(f"Trying a weight of {weight:g}"))
         return max(sorted(trials), key=lambda tried: f1(dev, trials[tried]))
 
     best = 0.0
-    for weight in _WEIGHTS:
-        best = attempt(weight)
-        if (
-            weight >= 4 * best
-            and _gain(dev, trials[best], trials[weight]) < -_LEAST_STANDARD_ERRORS
-        ):
+    for weight in _WEIGHTS if dev.count_matches(hint) else ():
+        best = best_with(weight)
+        if _gain(dev, trials[best], trials[weight]) < -_LEAST_STANDARD_ERRORS:
             break
-    for weight in (0.75 * best, 1.5 * best) if best else ():
-        best = attempt(weight)
-    if _gain(dev, before, trials[best]) < _LEAST_STANDARD_ERRORS:
-        best = 0.0
-    use(best)
-    return best, trials[best]
+    for between in (0.75 * best, 1.5 * best) if best else ():
+        best = best_with(between)
+    return replace(hint, weight=best), trials[best]
 
 
 def f1(dev: DevSet, verdicts: Verdicts) -> float:
