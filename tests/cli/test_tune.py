@@ -1,6 +1,7 @@
 """`tune`, as a command and as a function, on data that disagrees with the model."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -218,6 +219,7 @@ def test_a_tuned_pipeline_survives_packaging(trained_path, dev, firms):
     )
     code = f"import en_job, json, sys; d = en_job.load()(sys.argv[1]); print(json.dumps({show}))"
     [folder] = Path("packages").iterdir()
+    shutil.copy(folder / "meta.json", folder / "en_job")  # as installing it does
     output = subprocess.check_output([sys.executable, "-c", code, text], cwd=folder)
     doc = spacy.load("tuned")(text)
     cover = [(span.start, span.end, span.label_) for span in doc.spans["nsr_cover"]]
