@@ -31,6 +31,7 @@ def test_a_list_as_people_save_it(tmp_path, content):
         ("\n ;\n", "list: the list is empty"),
         ("Acme\nBo\t7\n", r"list:2: 'Bo\\t7' looks like a row of a table"),
         ("name;id\n" + "Bo;1\n" * 4, "list:1: .* a row of a table"),
+        ('Bo\n"Acme\nInc."', "list:2: .* a line break"),
         ("Acme, Bo, Cy", "several names"),
         ('[\n"Acme"\n]', "list:1: .* JSON"),
         ('{"label": "ORG", "pattern": "Acme"}', "JSON"),

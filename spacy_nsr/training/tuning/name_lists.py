@@ -53,6 +53,8 @@ def _find_other_form(lines: list[tuple[int, str]]) -> tuple[int, str, str] | Non
             return number, line, "JSON"
         if "\t" in line:
             return number, line, "a row of a table"
+        if line[0] == '"' and line.count('"') % 2:
+            return number, line, "a quoted cell with a line break"
     for separator in ",;|":
         rows = [(number, line) for number, line in bare if separator in line]
         if len(rows) >= max(_TABLE_ROWS, 0.8 * len(lines)):
