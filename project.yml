@@ -86,8 +86,8 @@ commands:
     help: "Train on the training set, keeping the model that does best on the development set"
     script:
       - >-
-        python -m spacy train "training/${vars.corpus}/${vars.name}/config.cfg"
-        --output "training/${vars.corpus}/${vars.name}" --gpu-id ${vars.gpu}
+        python -m scripts train "${vars.corpus}"
+        --config="training/${vars.corpus}/${vars.name}/config.cfg" --gpu-id=${vars.gpu}
     deps:
       - "training/${vars.corpus}/${vars.name}/config.cfg"
       - "corpus/${vars.corpus}/train.spacy"

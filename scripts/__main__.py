@@ -10,11 +10,12 @@ from .fetch import fetch
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m scripts", description=__doc__)
-    parser.add_argument("step", choices=["fetch", "convert", "configure"])
+    parser.add_argument("step", choices=["fetch", "convert", "configure", "train"])
     parser.add_argument("corpus")
     for variable in ["source", *SPLITS, "lang", "config", "overrides", "vectors", "output"]:
         parser.add_argument(f"--{variable}", default="")
     parser.add_argument("--train-on-dev", type=str.lower, choices=["true", "false"])
+    parser.add_argument("--gpu-id", type=int, default=-1)
     try:
         run_step(parser.parse_args(argv))
     except (ValueError, OSError) as error:
@@ -35,6 +36,10 @@ def run_step(args: argparse.Namespace) -> None:
             command = ["convert", str(file), str(converted / f"{split}.spacy"), "--lang", lang]
             if status := app(command, standalone_mode=False):
                 sys.exit(status)
+    elif args.step == "train":
+        from .train import train
+
+        train(Path(args.config), args.gpu_id)
     else:
         from .configure import configure
 

@@ -20,7 +20,7 @@ from .progress import Progress
 from .roles import Roles
 
 Pair = tuple[str | Doc, dict[str, Any]]  # as in spaCy's classic TRAIN_DATA
-Data = str | PathLike[str] | Doc | DocBin | Iterable[Doc | Example | Pair | Path | str]
+Data = str | PathLike[str] | Doc | DocBin | Iterable[Doc | Example | Pair | str]
 
 _TRANSFORMER_DATA = ("._.", "trf_data", None, None)  # where spaCy keeps doc._.trf_data
 _HOLD_OUT_ONE_IN = 10
@@ -37,10 +37,7 @@ def items_of(nlp: Language, data: Data) -> Iterable[Any]:
     return [data] if isinstance(data, Doc | Example) else data
 
 
-def paths_of(data: Data | None) -> str | list[str] | None:
-    """The data as a config's reader would name it, if it can."""
-    if isinstance(data, list) and all(isinstance(item, PathLike) for item in data):
-        return list(map(str, data))
+def path_of(data: Data | None) -> str | None:
     return fspath(data) if isinstance(data, str | PathLike) else None
 
 

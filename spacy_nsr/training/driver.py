@@ -16,7 +16,7 @@ from thinc.api import Config
 from ..pipeline import SkipChainRecognizer
 from ..pipeline.gold import warn_of_lost_entities
 from . import first_release
-from .data import Data, annotate, fingerprint, hold_out, load_examples, paths_of
+from .data import Data, annotate, fingerprint, hold_out, load_examples, path_of
 from .development import Development
 from .keeping import Keeper
 from .output import Output
@@ -114,7 +114,7 @@ class _Driver:
         train, dev = self._prepare(train, dev)
         self._initialize(train, kept)
         is_temporary = teacher is not None and output is None
-        paths = [None if is_temporary else paths_of(part) for part in data]
+        paths = [None if is_temporary else path_of(part) for part in data]
         plan.record(nlp, roles, dict(zip(("train", "dev"), paths, strict=True)))
 
         development = Development(nlp, roles, dev, kept)

@@ -15,6 +15,8 @@ from weasel.cli import run as weasel_run
 
 from scripts.__main__ import main
 from spacy_nsr.cli import app
+from spacy_nsr.config import load_config
+from spacy_nsr.training.checkpoints import read_snapshot
 from tests.support import ROOT, SAMPLE
 
 SMALL = "training.max_steps=2 components.nsr_ner.model.tok2vec.width=48"
@@ -48,7 +50,7 @@ def project(tmp_path, monkeypatch):
         overrides = {f"vars.{key}": value for key, value in variables.items()}
         for step in steps:
             weasel_run.project_run(tmp_path, step, overrides=overrides)
-        return any(command[2:4] == ["spacy", "train"] for command in commands)
+        return any(command[2:4] == ["scripts", "train"] for command in commands)
 
     monkeypatch.setattr(weasel_run, "run_command", record)
     return run
@@ -65,11 +67,23 @@ def test_the_default_workflow_trains_and_evaluates(project):
 def test_training_on_dev_reads_both_sets_and_keeps_the_last_weights(project):
     overrides = f"{SMALL} training.eval_frequency=1"
     project("fetch", "convert", "configure", "train", overrides=overrides, train_on_dev=True)
-    best, last = (spacy.load(f"training/sample/nsr/model-{name}") for name in ("best", "last"))
-    paths = best.config.interpolate()["corpora"]["train"]["path"]
-    assert paths == ["corpus/sample/train.spacy", "corpus/sample/dev.spacy"]
-    assert best.get_pipe("nsr_ner").model.to_bytes() == last.get_pipe("nsr_ner").model.to_bytes()
+    run = Path("training/sample/nsr")
+    best = spacy.load(run / "model-best")
+    data = Path(best.config.interpolate()["corpora"]["train"]["path"])
+    for split in ["train.spacy", "dev.spacy"]:
+        assert (data / split).read_bytes() == Path("corpus/sample", split).read_bytes()
+    assert read_snapshot(run / "checkpoint" / "best.safetensors")[0].facts["step"] == 2
     assert best.get_pipe("nsr_ner").cfg["calibration"] is None
+
+
+@pytest.mark.filterwarnings("ignore:.*is not calibrated")
+def test_a_config_that_trains_another_component_too_goes_to_spacy_train(project):
+    config = load_config("nsr")
+    config["nlp"]["pipeline"] = ["senter", "nsr_ner"]
+    config["components"]["senter"] = {"factory": "senter"}
+    config.to_disk("both.cfg", interpolate=False)
+    project("fetch", "convert", "configure", "train", config="both.cfg", overrides=SMALL)
+    assert spacy.load("training/sample/nsr/model-best").pipe_names == ["senter", "nsr_ner"]
 
 
 def test_own_files_and_every_change_trains_again(project, monkeypatch):
