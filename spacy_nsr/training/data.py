@@ -48,6 +48,8 @@ def load_examples(
     read_options: Mapping[str, Any] | None = None,
     progress: Progress | None = None,
 ) -> list[Example]:
+    """The inputs may still be the gold Docs: `Plan.prepare` makes copies to train on."""
+
     def gold() -> Iterator[Doc | Example]:
         for i, item in enumerate(items_of(nlp, data)):
             if isinstance(item, PathLike):
@@ -56,7 +58,7 @@ def load_examples(
                 yield _as_gold(nlp, item, f"{argument}[{i}]")
 
     items = progress.track(gold(), None, "Reading", "doc") if progress else gold()
-    examples = list(make_examples(nlp, items))
+    examples = [item if isinstance(item, Example) else Example(item, item) for item in items]
     if not any(example.reference.ents for example in examples):
         place = f" ({data})" if isinstance(data, str | PathLike) else ""
         raise ValueError(

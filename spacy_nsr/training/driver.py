@@ -145,6 +145,8 @@ class _Driver:
         """Returns what that adds to the run's identity."""
         if not self.start:
             return {}
+        if self.job.overrides.get("paths.vectors") and not self.start.pipe.cfg["vectors"]:
+            logger.warning("The model to start from does not read the pipeline's vectors.")
         if dropped := sorted(set(self.start.pipe.labels) - labels):
             self.progress.say(
                 f"Dropping the labels that --keep does not name: {', '.join(dropped)}."

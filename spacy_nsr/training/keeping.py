@@ -25,7 +25,8 @@ _BATCH_DOCS = 16
 class Keeper:
     def __init__(self, labels: str | Iterable[str], pipelines: Iterable[Language]) -> None:
         """Each label comes from the first trained recognizer of these pipelines that has it."""
-        wanted = [x.strip() for x in labels.split(",")] if isinstance(labels, str) else list(labels)
+        given = map(str.strip, labels.split(",")) if isinstance(labels, str) else labels
+        wanted = [label for label in given if label]
         owners: dict[str, tuple[Language, str]] = {}
         for nlp in pipelines:
             for name in [*recognizer_names(nlp), *stock_recognizers(nlp)]:
@@ -61,8 +62,8 @@ class Keeper:
         progress.say(f"Model-labelled in the training data, to be kept: {listed}.")
         if unseen := [label for label in new if not added[label]]:
             logger.warning(
-                f"The old model found no {', '.join(unseen)} in the training data, and what has no "
-                "example there is not kept for long. Add texts that have such entities."
+                f"The old model found no {', '.join(unseen)} in the training data, and a label with "
+                "no example there may be lost. Add texts that have such entities."
             )
         return train, self._add(dev, new, progress)[0]
 

@@ -126,7 +126,7 @@ def rename_label(old, new):
     path.write_text(path.read_text().replace(f"-{old}\n", f"-{new}\n"))
 
 
-def test_a_start_brings_its_tokenizer_and_its_model(train):
+def test_a_start_brings_its_tokenizer_and_its_model(train, vectors):
     rename_label("PER", "HUMAN")
     assert "does not name: PER" in train("--start-from", FORMAT_1)
     nlp, start = spacy.load("out/model-best"), spacy.load(FORMAT_1)
@@ -134,6 +134,9 @@ def test_a_start_brings_its_tokenizer_and_its_model(train):
     assert nlp.get_pipe_config("nsr_ner")["model"] == start.get_pipe_config("nsr_ner")["model"]
     assert len(nlp.make_doc("can't, (really)")) == len(start.make_doc("can't, (really)")) == 2
     assert "Resuming" in train("--start-from", FORMAT_1, "--resume")
+    output = train("--start-from", FORMAT_1, "--lang", "xx", "--vectors", vectors, "--force")
+    assert "does not read the pipeline's vectors" in output
+    assert spacy.load("out/model-best").lang == "xx"
 
 
 def test_a_start_inside_a_base_keeps_labels_of_both(train, base):
