@@ -7,6 +7,7 @@ import spacy
 from spacy.tokens import Doc
 
 from spacy_nsr.corpus.examples import pipeline_input
+from spacy_nsr.crf import typed
 from spacy_nsr.evaluation.mentions import Mention, mentions_of
 from spacy_nsr.evaluation.predictions import Prediction
 from spacy_nsr.evaluation.report import render_report
@@ -117,6 +118,15 @@ def test_tables_stay_within_their_budget_and_the_page_says_so(trained_nlp, sampl
     tables = [link["table"] for link in links if link["table"]]
     assert 0 < sum(map(len, tables)) <= 20 * len(doc)
     assert f"the tables of {len(tables)} of {len(links)} skip edges" in page_text(page)
+
+
+def test_only_the_tables_that_are_drawn_are_made_dense(trained_nlp, sample_docs, monkeypatch):
+    made, expand = [], typed.expand
+    monkeypatch.setattr(typed, "expand", lambda tables: made.append(len(tables)) or expand(tables))
+    doc = Doc.from_docs(sample_docs[:1] * 3)
+    page = render_report(trained_nlp, [doc], title="t", max_tokens=len(doc))
+    links = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])["documents"][0]["links"]
+    assert sum(made) == sum(bool(link["table"]) for link in links) < len(links)
 
 
 def test_empty_documents_are_shown_and_no_documents_refused(trained_nlp):

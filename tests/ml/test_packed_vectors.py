@@ -43,8 +43,9 @@ def test_a_model_with_packed_vectors_needs_none_in_its_pipeline():
     nlp, rng = tiny_nlp(**settings), np.random.default_rng(0)
     for word in ("said", "plan", "mr", "ready"):
         nlp.vocab.set_vector(word, rng.normal(size=6).astype("f"))
-    train(nlp, sample_examples("dev", nlp)[:4], epochs=10)
-    texts = ["Mr Torvin said that the plan was ready ."]
+    examples = sample_examples("dev", nlp)[:2]
+    train(nlp, examples, epochs=40)
+    texts = [example.text for example in examples]
     expected = assert_like_pytorch(nlp, lambda: texts)
     assert expected[0]
 

@@ -13,6 +13,7 @@ from spacy.cli._util import app as spacy_app
 from typer.testing import CliRunner
 from weasel.cli import run as weasel_run
 
+from scripts import student
 from scripts.__main__ import main
 from spacy_nsr.cli import app
 from spacy_nsr.config import load_config
@@ -27,7 +28,7 @@ def run_here(command, capture=False):
     if module == "scripts":
         main(arguments)
     else:
-        cli = {"spacy": spacy_app, "spacy_nsr": app}[module]
+        cli = {"spacy": spacy_app, "spacy_nsr": app, "scripts.student": student.app}[module]
         result = CliRunner().invoke(cli, arguments, catch_exceptions=False)
         assert result.exit_code == 0, result.output
     return subprocess.CompletedProcess(command, 0)
@@ -143,3 +144,19 @@ def test_language_and_paths_follow_from_the_corpus(project, corpus, lang):
     config = spacy.util.load_config(f"training/{corpus}/run/config.cfg", interpolate=True)
     assert config["nlp"]["lang"] == lang
     assert config["corpora"]["dev"]["path"] == f"corpus/{corpus}/dev.spacy"
+
+
+def test_a_student_is_built_from_raw_text_and_needs_no_vectors(project, tmp_path):
+    teacher = spacy.blank("en")
+    teacher.add_pipe("entity_ruler").add_patterns([{"label": "WHO", "pattern": "Ana"}])
+    teacher.vocab.set_vector("ana", np.ones(8, dtype="f"))
+    teacher.to_disk("teacher")
+    Path("texts").mkdir()
+    for number in range(20):
+        Path("texts", f"{number}.txt").write_text(f"On day {number}, Ana rowed home.")
+    overrides = f"{SMALL} training.max_steps=30 training.optimizer.learn_rate.warmup_steps=1"
+    variables = {"texts": "texts", "teacher": "teacher", "vectors": "teacher"}
+    project("student", **variables, overrides=overrides)
+    nlp = spacy.load(tmp_path / "training" / "student" / "nsr" / "packed")
+    assert not nlp.vocab.vectors.size
+    assert [(e.text, e.label_) for e in nlp("On day 21, Ana rowed home.").ents] == [("Ana", "WHO")]
