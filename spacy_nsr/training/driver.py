@@ -109,7 +109,8 @@ class _Driver:
 
         has_weights = not lacks_weights(nlp.get_pipe(self.name))
         if job.config is None and (has_weights or teacher) and not is_old_run:
-            plan.scale_to(sum(map(len, train)), has_weights)
+            has_small_dev = Development(nlp, roles, dev, kept).is_small
+            plan.scale_to(sum(map(len, train)), has_weights, has_small_dev)
         plan.warn_of_idle_steps()
         train, dev = self._prepare(train, dev)
         self._initialize(train, kept)

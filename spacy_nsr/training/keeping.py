@@ -62,8 +62,8 @@ class Keeper:
         progress.say(f"Model-labelled in the training data, to be kept: {listed}.")
         if unseen := [label for label in new if not added[label]]:
             logger.warning(
-                f"The old model found no {', '.join(unseen)} in the training data, and a label with "
-                "no example there may be lost. Add texts that have such entities."
+                f"The old model found no {', '.join(unseen)} in the training data, and a label "
+                "with no example there may be lost. Add texts that have such entities."
             )
         return train, self._add(dev, new, progress)[0]
 

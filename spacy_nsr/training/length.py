@@ -9,11 +9,14 @@ _SCHEDULE = "training.optimizer.learn_rate"
 # Steps grow with the root of the tokens. From trained weights, 30 news articles get 500. From
 # nothing it takes twice as many: 5,900 for CoNLL-2003, and 26,000 for four million tokens.
 _STEPS_PER_ROOT, _FEWEST_STEPS, _ROUNDING = 6.5, 200, 50
-_EVALUATIONS, _FREQUENCY_RANGE = 10, (25, 1000)
+# A small development set gets few evaluations, or it would choose early weights by luck.
+_EVALUATIONS, _FEW_EVALUATIONS, _FREQUENCY_RANGE = 10, 2, (25, 1000)
 _LONGEST_WARMUP = 100
 
 
-def length_for(n_tokens: int, has_weights: bool, chosen: Mapping[str, Any]) -> dict[str, int]:
+def length_for(
+    n_tokens: int, has_weights: bool, has_small_dev: bool, chosen: Mapping[str, Any]
+) -> dict[str, int]:
     """Settings by their dotted names, which agree with the `chosen` ones and leave those out."""
     steps = max(_STEPS_PER_ROOT * math.sqrt(n_tokens), _FEWEST_STEPS) * (1 if has_weights else 2)
     steps = round(steps / _ROUNDING) * _ROUNDING
@@ -21,7 +24,8 @@ def length_for(n_tokens: int, has_weights: bool, chosen: Mapping[str, Any]) -> d
     if not steps or chosen.get("training.max_epochs", 0) > 0:
         return {}
     lowest, highest = _FREQUENCY_RANGE
-    frequency = chosen.get(_FREQUENCY, min(max(steps // _EVALUATIONS, lowest), highest))
+    frequency = steps // (_FEW_EVALUATIONS if has_small_dev else _EVALUATIONS)
+    frequency = chosen.get(_FREQUENCY, min(max(frequency, lowest), highest))
     settings = {
         _STEPS: steps,
         _FREQUENCY: frequency,

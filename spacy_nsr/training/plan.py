@@ -71,11 +71,11 @@ class Plan:
                 stacklevel=6,
             )
 
-    def scale_to(self, n_tokens: int, has_weights: bool) -> None:
+    def scale_to(self, n_tokens: int, has_weights: bool, has_small_dev: bool) -> None:
         """Fit the length of training to the data, but for the settings that the user chose."""
         settings = self.settings()
         chosen = {key: value for key, value in settings.items() if self._is_overridden(key)}
-        for key, value in length_for(n_tokens, has_weights, chosen).items():
+        for key, value in length_for(n_tokens, has_weights, has_small_dev, chosen).items():
             if key in settings:
                 util.set_dot_to_object(self._config, key, value)
 

@@ -171,11 +171,18 @@ def test_shipped_pipelines_are_found_by_name(monkeypatch, untrained):
 def test_the_length_follows_the_data_and_the_user(untrained, options, steps, frequency, total):
     nlp = default_nlp()
     train = [make_doc(nlp, "Ana/B-PER" + " rows" * 99)] * 20
-    fit(nlp, train, train, start_from=FORMAT_1, **options)
+    fit(nlp, train, [make_doc(nlp, "Ana/B-PER")] * 200, start_from=FORMAT_1, **options)
     training = nlp.config["training"]
     assert (training["max_steps"], training["eval_frequency"]) == (steps, frequency)
     assert training["optimizer"]["learn_rate"]["total_steps"] == total
     assert 4 * frequency <= training["patience"] < steps
+
+
+def test_a_small_development_set_judges_only_halfway_and_at_the_end(untrained):
+    nlp = default_nlp()
+    fit(nlp, *data(nlp, {}), start_from=FORMAT_1)
+    training = nlp.config["training"]
+    assert 2 * training["eval_frequency"] == training["max_steps"] < training["patience"]
 
 
 def test_a_config_or_a_number_of_epochs_sets_the_length(untrained):
@@ -190,8 +197,8 @@ def test_a_config_or_a_number_of_epochs_sets_the_length(untrained):
 
 
 def test_millions_of_words_get_several_epochs():
-    assert length_for(6000, True, {})["training.max_steps"] == 500
-    assert length_for(4_000_000, False, {})["training.max_steps"] * 600 > 3 * 4_000_000
+    assert length_for(6000, True, False, {})["training.max_steps"] == 500
+    assert length_for(4_000_000, False, False, {})["training.max_steps"] * 600 > 3 * 4_000_000
 
 
 @pytest.mark.parametrize("way", ["start_from", "training on"])
