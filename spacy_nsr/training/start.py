@@ -81,6 +81,7 @@ class Start:
         if is_default and theirs["skip_edges"]:
             settings["skip_edges"] = theirs["skip_edges"]
         reconfigure(nlp, name, settings)
+        nlp.get_pipe_config(name)["pretrained"] = None  # Those weights may not fit this model.
         relabel_output(pipe.model.from_bytes(weights), likeness)
         pipe.seen_names = SeenNames.from_bytes(self.pipe.seen_names.to_bytes())
         pipe.tuning = Tuning()

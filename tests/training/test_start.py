@@ -1,5 +1,7 @@
 """Starting from another pipeline's model, and keeping its labels."""
 
+import shutil
+
 import numpy as np
 import pytest
 import spacy
@@ -10,7 +12,7 @@ from spacy_nsr.corpus.examples import make_examples
 from spacy_nsr.training.length import length_for
 from spacy_nsr.training.run import Run
 from tests.pipeline.test_encoders import build, transformer  # noqa: F401
-from tests.support import FORMAT_1, make_doc, spans, tiny_nlp
+from tests.support import FORMAT_1, TINY, make_doc, spans, tiny_nlp
 from tests.training.tiny import SCHEDULE, fit_until, listening_nlp, relabelled, tiny_fit, weights
 
 OTHER_NAMES = {"PER": "HUMAN", "LOC": "PLACE", "ORG": "FIRM"}
@@ -150,6 +152,17 @@ def test_starts_that_cannot_be_used(trained_nlp):
         with pytest.raises(ValueError, match=message):
             tiny_fit(nlp, start_from=start)
         assert not nlp.get_pipe("nsr_ner").labels
+
+
+@pytest.mark.parametrize("role", ["start", "student"])
+def test_a_pretrained_component_on_either_side(role, trained_path, tmp_path, monkeypatch):
+    shutil.copytree(trained_path, tmp_path / "en_nsr")
+    monkeypatch.setattr(pretrained, "__file__", str(tmp_path / "__init__.py"))
+    shipped = spacy.blank("en")
+    shipped.add_pipe("nsr_ner", config={**TINY, "pretrained": "en_nsr"})
+    nlp, start = (default_nlp(), shipped) if role == "start" else (shipped, FORMAT_1)
+    tiny_fit(nlp, *data(nlp, OTHER_NAMES), start_from=start, output=tmp_path / "run")
+    assert weights(spacy.load(tmp_path / "run" / "model-best")) == weights(nlp)
 
 
 def test_shipped_pipelines_are_found_by_name(monkeypatch, untrained):
