@@ -155,7 +155,7 @@ commands:
     help: "Draw the figures of docs/results.md, and time training for its first table"
     script:
       - >-
-        python -m benchmarks.figures training/benchmarks/en-nsr-0/model-best
+        python -m benchmarks.figures training/benchmarks/en-dense-0/model-best
         corpus/conll03-en/dev.spacy
       - python -m benchmarks.training_speed
       - python -m benchmarks.reproduce

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from .measuring import publish
-from .runs import BENCHMARKS, RUNS
+from .runs import BENCHMARKS, CORPORA, RUNS
 from .scoring import Result, f1, results, summary, train_and_score
 
 
@@ -22,13 +22,29 @@ def seconds_to_reach(runs: list[Result], peers: list[Result]) -> str:
 
 def table() -> list[list[str]]:
     rows = [["System", "Seeds", "Dev F1", "Test F1", "Calibration error", "AUROC", "Time to `ner`"]]
-    for name, (first, *_) in BENCHMARKS.items():
+    for name, (first, *_) in sorted(BENCHMARKS.items()):
         if runs := results(name):
             confidence = [summary(runs, "test", key) for key in ("error", "auroc")]
-            peers = results(f"{first.lang}-ner") if first.vectors and not first.train_on_dev else []
-            time = seconds_to_reach(runs, peers) if peers else ""
+            peers = results(f"{first.corpus}-ner") or results(f"{first.corpus}-ner-no-copies")
+            time = "" if name.endswith("no-copies") else seconds_to_reach(runs, peers)
             scores = f1(runs, "dev"), f1(runs, "test")
             rows.append([f"`{name}`", str(len(runs)), *scores, *confidence, time])
+    return rows
+
+
+def search_table() -> list[list[str]]:
+    rows = [
+        ["Corpus", "Documents proved", "Worst fifth of the confidence", "Dev F1 lost to integers"]
+    ]
+    for corpus in sorted(CORPORA):
+        for run in results(f"{corpus}-nsr")[:1]:
+            proved, lost = run["proved"], 100 * (run["dev"]["float_f1"] - run["dev"]["f1"])
+            cells = (
+                f"{proved[0]} of {proved[1]}",
+                f"{run['test']['worst_fifth']:.3f}",
+                f"{lost:.2f}",
+            )
+            rows.append([f"`{corpus}`", *cells])
     return rows
 
 
@@ -39,6 +55,7 @@ def main(names: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     for name in names or []:
         train_and_score(name)
     publish("benchmarks.md", "accuracy", table())
+    publish("benchmarks.md", "search", search_table())
 
 
 if __name__ == "__main__":

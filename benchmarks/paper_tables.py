@@ -13,7 +13,7 @@ LANGUAGES = {"en": "English", "nl": "Dutch"}
 ARMS = {
     "chain-likelihood": "chain, likelihood",
     "chain-samplerank": "chain, SampleRank",
-    "nsr": "skip-chain, SampleRank",
+    "dense": "skip-chain, SampleRank",
 }
 
 
@@ -107,7 +107,7 @@ def contextual() -> Table:
 def ablations() -> Table:
     systems = [
         ("Chain, SampleRank", "en-chain-samplerank", "94.50"),
-        ("Skip-chain, SampleRank", "en-nsr", "95.22"),
+        ("Skip-chain, SampleRank", "en-dense", "95.22"),
         ("Without the pairwise term", "en-no-pairwise", "89.79"),
         ("Without the gold term", "en-no-gold", "95.02"),
         ("Without block sampling", "en-no-blocks", "94.96"),

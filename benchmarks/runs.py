@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+# Each has its three files in corpus/FOLDER, as `spacy project run convert` writes them.
 CORPORA = {"en": "conll03-en", "nl": "conll02-nl"}
+CORPORA |= {name: name for name in ("wetlab", "stackoverflow", "bc5cdr")}
 VECTORS = {"en": "en_core_web_lg", "nl": "nl_core_news_md"}
 TRANSFORMERS = {"en": "FacebookAI/roberta-base", "nl": "FacebookAI/xlm-roberta-base"}
 SEEDS = range(3)
@@ -15,12 +17,16 @@ _EN_DOCUMENTS = 946 + 216
 
 @dataclass(frozen=True)
 class Run:
-    lang: str
+    corpus: str
     system: str  # as benchmarks.train takes it
     vectors: bool = True
     overrides: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
     train_on_dev: bool = False
+
+    @property
+    def lang(self) -> str:
+        return "nl" if self.corpus == "nl" else "en"
 
 
 def _component(settings: dict[str, Any]) -> dict[str, Any]:
@@ -64,26 +70,27 @@ BENCHMARKS: dict[str, list[Run]] = {}
 # ... and these with the papers.
 REPRODUCTIONS: dict[str, list[Run]] = {}
 
-for lang in CORPORA:
-    default = Run(lang, "nsr")
-    peer = Run(lang, "ner-efficiency", overrides={"training.eval_frequency": 400})
-    BENCHMARKS[f"{lang}-nsr"] = REPRODUCTIONS[f"{lang}-nsr"] = _seeds(default)
-    BENCHMARKS[f"{lang}-ner"] = [peer]
-    BENCHMARKS[f"{lang}-nsr-no-vectors"] = [replace(default, vectors=False)]
-    BENCHMARKS[f"{lang}-ner-no-vectors"] = [replace(peer, vectors=False)]
-    REPRODUCTIONS[f"{lang}-chain-likelihood"] = _seeds(replace(default, overrides=_LIKELIHOOD))
-    REPRODUCTIONS[f"{lang}-chain-samplerank"] = _seeds(replace(default, overrides=_NO_SKIPS))
+_PEER = {"training.eval_frequency": 400}
+# Without the recased, wrapped and listed copies of training documents.
+_NO_COPIES = {"corpora.train.augmenter": {"@augmenters": "spacy_nsr.RawText.v1", "level": 0.2}}
 
-BENCHMARKS["en-ner"] = [Run("en", "ner-efficiency")]
-BENCHMARKS["en-ner-accuracy"] = [
-    Run("en", "ner-accuracy", overrides={"training.eval_frequency": 400})
-]
+for corpus in CORPORA:
+    BENCHMARKS[f"{corpus}-nsr"] = _seeds(Run(corpus, "nsr"))
+    BENCHMARKS[f"{corpus}-ner"] = [Run(corpus, "ner-efficiency", overrides=_PEER)]
+BENCHMARKS["en-ner-no-copies"] = [Run("en", "ner-efficiency", overrides=_NO_COPIES)]
+BENCHMARKS["nl-ner-no-copies"] = [Run("nl", "ner-efficiency", overrides=_PEER | _NO_COPIES)]
+BENCHMARKS["en-ner-accuracy-no-copies"] = [Run("en", "ner-accuracy", overrides=_PEER | _NO_COPIES)]
 BENCHMARKS["en-nsr-accurate"] = [Run("en", "nsr_accurate")]
-BENCHMARKS["en-nsr-accurate-with-dev"] = [Run("en", "nsr_accurate", train_on_dev=True)]
+
+for lang in ("en", "nl"):
+    dense = Run(lang, "nsr_dense")
+    REPRODUCTIONS[f"{lang}-dense"] = _seeds(dense)
+    REPRODUCTIONS[f"{lang}-chain-likelihood"] = _seeds(replace(dense, overrides=_LIKELIHOOD))
+    REPRODUCTIONS[f"{lang}-chain-samplerank"] = _seeds(replace(dense, overrides=_NO_SKIPS))
 
 for name, settings in _ABLATIONS.items():
-    REPRODUCTIONS[f"en-{name}"] = [Run("en", "nsr", overrides=_component(settings))]
-for name in ("nsr", "chain-samplerank", *_ABLATIONS):
+    REPRODUCTIONS[f"en-{name}"] = [Run("en", "nsr_dense", overrides=_component(settings))]
+for name in ("dense", "chain-samplerank", *_ABLATIONS):
     run = REPRODUCTIONS[f"en-{name}"][0]
     REPRODUCTIONS[f"en-{name}-alone"] = [replace(run, overrides=run.overrides | _SAMPLERANK_ALONE)]
 

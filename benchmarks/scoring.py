@@ -2,6 +2,7 @@
 
 import statistics
 from dataclasses import asdict, astuple
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +16,19 @@ from scripts.configure import data_settings
 from spacy_nsr.corpus import read_docs
 from spacy_nsr.crf import map_decode
 from spacy_nsr.evaluation import evaluate
-from spacy_nsr.pipeline.tags import repair
+from spacy_nsr.evaluation.reliability import Reliability
+from spacy_nsr.pipeline.graphs import make_graph
 
 from .measuring import RESULTS, inputs, record, scored_windows
 from .runs import CORPORA, RUNS, SYSTEMS, VECTORS, Run
-from .train import share_frozen_states, train_system
+from .train import train_system
 
 MODELS = Path("training", "benchmarks")
 Result = dict[str, Any]
 
 
 def all_overrides(run: Run) -> dict[str, Any]:
-    overrides = data_settings(Path("corpus", CORPORA[run.lang]), run.train_on_dev)
+    overrides = data_settings(Path("corpus", CORPORA[run.corpus]), run.train_on_dev)
     overrides |= {"paths.vectors": VECTORS[run.lang] if run.vectors else None}
     return overrides | {"nlp.lang": run.lang, "system.seed": run.seed, **run.overrides}
 
@@ -35,35 +37,58 @@ def train_and_score(name: str) -> None:
     """A run that has a model is not trained again."""
     run, output = RUNS[name], MODELS / name
     if not (output / "model-best").exists():
-        train_system(run.system, output, all_overrides(run))
+        overrides = all_overrides(run)
+        train, dev = overrides.pop("paths.train"), overrides.pop("paths.dev")
+        train_system(run.system, train if run.train_on_dev else [train], dev, output, overrides)
     record(f"accuracy-{name}", score(run, output))
 
 
 def score(run: Run, output: Path) -> Result:
     nlp, result = spacy.load(output / "model-best"), asdict(run)
-    share_frozen_states(nlp)
+    corpus = Path("corpus", CORPORA[run.corpus])
     for split in ("test",) if run.train_on_dev else ("dev", "test"):
-        gold = list(read_docs(Path("corpus", CORPORA[run.lang], f"{split}.spacy"), nlp))
+        gold = list(read_docs(corpus / f"{split}.spacy", nlp))
         scores = evaluate(nlp, gold)
         result[split] = {"f1": scores.overall.f1, "repeated_f1": scores.repeated.f1}
         if (reliability := scores.reliability) and not run.train_on_dev:
             result[split] |= {"error": reliability.calibration_error, "auroc": reliability.auroc}
+            result[split]["worst_fifth"] = worst_fifth(reliability)
         # For paired tests between runs: the correct, predicted and gold entities of each document.
         result[f"{split}_documents"] = [astuple(counts) for counts in scores.per_document]
     if run.system in ("bilstm_cnn_crf", "bilstm_softmax"):
         result["illegal_sentences"] = count_illegal_sentences(nlp, gold)
+    if run.system == "nsr":
+        result["proved"] = count_proofs(nlp, gold), len(gold)
+        nlp.get_pipe("nsr_ner").precision = "float32"
+        result["dev"]["float_f1"] = evaluate(nlp, read_docs(corpus / "dev.spacy", nlp)).overall.f1
     curve = srsly.read_json(output / "curve.json")
     result["curve"] = [[p["step"], p["seconds"], p["dev_f"], p["words"]] for p in curve]
-    result["cut_short"] = curve[-1].get("cut_short", False)
     return result
+
+
+def worst_fifth(reliability: Reliability) -> float:
+    """The widest gap between confidence and accuracy, in a fifth of the scale with 50 entities."""
+    fifths = np.zeros((5, 2))
+    for tenth in reliability.bins:
+        gap = tenth.confidence - tenth.accuracy
+        fifths[int(5 * tenth.low + 0.1)] += tenth.count, tenth.count * gap
+    return max((abs(total) / count for count, total in fifths if count >= 50), default=0.0)
+
+
+def count_proofs(nlp: Language, gold: list[Doc]) -> int:
+    pipe = nlp.get_pipe("nsr_ner")
+    decode = partial(map_decode, max_sweeps=pipe.decoder.max_sweeps)
+    return sum(all(decode(g).optimal for g in pipe.graphs(doc)) for doc in inputs(nlp, gold))
 
 
 def count_illegal_sentences(nlp: Language, gold: list[Doc]) -> int:
     """Sentences whose best tags, under the mask that the decoder uses, need repair."""
-    count, masked = 0, nlp.get_pipe("nsr_ner").decoder.masked
-    for _, window, tables in scored_windows(nlp, inputs(nlp, gold)):
-        tags = map_decode(window.graph(tables, masked=masked, clamped=True)).labels[window.words]
-        count += len(np.unique(window.starts.cumsum()[tags != repair(tags, window.starts)]))
+    count, pipe = 0, nlp.get_pipe("nsr_ner")
+    for _, window in scored_windows(nlp, inputs(nlp, gold)):
+        graph = make_graph(window, pipe.scheme, masked=pipe.decoder.masked, clamped=True)
+        words = window.batch.on_chain
+        tags, starts = map_decode(graph).labels[words], window.batch.is_first[words]
+        count += len(np.unique(starts.cumsum()[tags != pipe.scheme.repair(tags, starts)]))
     return count
 
 
@@ -82,7 +107,4 @@ def summary(runs: list[Result], split: str, key: str, scale: float = 1, digits: 
 
 
 def f1(runs: list[Result], split: str, key: str = "f1") -> str:
-    if not runs:
-        return "not run"
-    note = " (cut short)" if any(run.get("cut_short") for run in runs) else ""
-    return summary(runs, split, key, 100, 2) + note
+    return summary(runs, split, key, 100, 2) if runs else "not run"

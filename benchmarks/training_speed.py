@@ -3,23 +3,25 @@
 The arms take their steps in turn, so that a change in the machine's load meets them all.
 """
 
-import time
 from collections.abc import Iterator
 
 import numpy as np
 import torch
 from matplotlib.figure import Figure
+from spacy.schemas import ConfigSchemaTraining
 from spacy.training.initialize import init_nlp
+from spacy.util import registry, resolve_dot_names
 from tqdm import trange
 
 from spacy_nsr.config import load_config
+from spacy_nsr.training.loop import shuffled_batches, take_steps
+from spacy_nsr.training.roles import assign_roles
 
 from .figures import save
 from .measuring import record
 from .paper_tables import ARMS
 from .runs import RUNS, Run
 from .scoring import all_overrides
-from .train import start_training
 
 STEPS = {"en": 2000, "nl": 600}
 STEPS_A_POINT = 100
@@ -28,13 +30,14 @@ EN_TRAINING_TOKENS = 203621
 
 def timed_steps(run: Run) -> Iterator[tuple[int, float]]:
     """Each step's tokens and CPU seconds."""
-    overrides = all_overrides(run) | {"training.eval_frequency": 10**9, "training.patience": 0}
-    _, steps = start_training(init_nlp(load_config(run.system, overrides)))
-    next(steps)  # It reads the corpus and evaluates.
-    while True:
-        start = time.process_time()
-        batch, _, _ = next(steps)
-        yield sum(map(len, batch)), time.process_time() - start
+    nlp = init_nlp(load_config(run.system, all_overrides(run)))
+    config = nlp.config.interpolate()
+    training = registry.resolve(config["training"], schema=ConfigSchemaTraining)
+    (corpus,) = resolve_dot_names(config, [training["train_corpus"]])
+    batches = shuffled_batches(nlp, list(corpus(nlp)), training["batcher"], 0)
+    roles = assign_roles(nlp, "nsr_ner", [])
+    for step in take_steps(nlp, roles, training, batches, lambda *_: None):
+        yield step.words, step.seconds
 
 
 def measure(lang: str) -> dict[str, list]:

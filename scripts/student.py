@@ -19,7 +19,9 @@ COMPONENT = "nsr_ner"
 def train(texts: str, teacher: str, vectors: str, output: str, overrides: str = "") -> None:
     """Label the texts and learn from them, going on from where an earlier run stopped."""
     if not texts or not vectors:
-        sys.exit("Error: name the raw text with --vars.texts, and word vectors with --vars.vectors.")
+        sys.exit(
+            "Error: name the raw text with --vars.texts, and word vectors with --vars.vectors."
+        )
     options = {
         "--teacher": teacher,
         "--config": "nsr_student",

@@ -63,8 +63,11 @@ class Batch:
         return Batch(
             self.tokens,
             self.start + start,
-            *(a[start:end] for a in (self.on_chain, self.fixed, self.is_first, self.is_last)),
-            self.bounds[first : last + 1] - start,  # type: ignore[arg-type]
+            self.on_chain[start:end],
+            self.fixed[start:end],
+            self.is_first[start:end],
+            self.is_last[start:end],
+            self.bounds[first : last + 1] - start,
             {name: self.edges[name][at[0] : at[-1]] - start for name, at in edge_bounds.items()},
             {name: at - at[0] for name, at in edge_bounds.items()},
         )

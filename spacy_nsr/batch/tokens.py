@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE, IS_ALPHA, IS_STOP, LOWER, ORTH, SHAPE
 from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
 from ..segments import SENTENCE_ATTRS, Flags, Indices, find_sentence_starts
 
 _ATTRS = [*SENTENCE_ATTRS, LOWER, SHAPE, IS_ALPHA, IS_STOP, ENT_IOB, ENT_TYPE]
+_NO_VOCAB = Vocab()  # of a batch with no Docs
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -26,12 +28,12 @@ class Tokens:
 
     def __init__(self, docs: Sequence[Doc]) -> None:
         self.docs = list(docs)
-        self.vocab: Any = docs[0].vocab if docs else None
+        self.vocab: Any = docs[0].vocab if docs else _NO_VOCAB
         sizes = [len(doc) for doc in docs]
         self.offsets: Indices = np.array([0, *accumulate(sizes)])
         self.owners: Indices = np.arange(len(sizes)).repeat(sizes)  # each token's Doc
 
-        vector_attr = getattr(self.vocab.vectors, "attr", ORTH) if docs else ORTH
+        vector_attr = getattr(self.vocab.vectors, "attr", ORTH)
         attrs = _ATTRS if vector_attr == ORTH else [*_ATTRS, vector_attr]
         table = join_attrs(docs, attrs)
         self.orths, _, is_space, _, self.lowers, self.shapes, *flags = table.T[: len(_ATTRS)]
@@ -41,7 +43,7 @@ class Tokens:
         self.ent_iobs, self.ent_types = flags[2:]
         self.vector_keys = self.orths if vector_attr == ORTH else table[:, -1]
 
-        strings = self.vocab.strings if docs else {}
+        strings = self.vocab.strings
         self.starts = find_sentence_starts(table[:, : len(SENTENCE_ATTRS)], self.owners, strings)
         keys = self.orths if vector_attr == ORTH else self.orths ^ self.vector_keys * _MIXER
         distinct, indices = np.unique(keys, return_inverse=True)
@@ -54,7 +56,7 @@ class Tokens:
 
     def texts(self, tokens: Indices | slice) -> list[str]:
         orths = self.orths[tokens].tolist()
-        return list(map(self.vocab.strings.__getitem__, orths)) if orths else []
+        return list(map(self.vocab.strings.__getitem__, orths))
 
     def phrases(self, firsts: Indices, lasts: Indices) -> list[str]:
         """The words of each span, with a space between them."""

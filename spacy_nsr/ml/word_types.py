@@ -107,9 +107,10 @@ def static_vectors(keys: NDArray, vocab: Vocab, width: int) -> Floats2d:
     rows = np.fromiter(map(find, keys.tolist(), repeat(-1)), np.int64, len(keys))
     if vectors.attr == ORTH:
         missing = (rows < 0).nonzero()[0]
+        texts: list[Any] = [vocab.strings[key] for key in keys[missing].tolist()]
         rows[missing] = [
             find(get_string_id(text.title()), find(get_string_id(text.lower()), -1))
-            for text in map(vocab.strings.__getitem__, keys[missing].tolist())
+            for text in texts
         ]
     found = vectors.data[rows]
     found[rows < 0] = 0

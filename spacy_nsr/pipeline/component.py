@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from spacy.language import Language
@@ -168,7 +168,7 @@ class SkipChainRecognizer(TrainablePipe):
 
     def _draw_weights(self, docs: list[Doc], nlp: Language | None) -> None:
         with self._own_threads():
-            self.model.initialize(X=docs or [Doc(self.vocab, words=["word"])])
+            self.model.initialize(X=cast(Any, docs or [Doc(self.vocab, words=["word"])]))
         vectors = surroundings.vectors_fingerprint(docs[0].vocab if docs else self.vocab)
         needed = surroundings.uses_vectors(self.model, nlp)
         self.cfg.update(trained=False, calibration=None, vectors=vectors if needed else None)

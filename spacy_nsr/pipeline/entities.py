@@ -56,7 +56,7 @@ def write_entities(doc: Doc, entities: Sequence[Entity], overwrite: bool) -> Non
         codes[start:end] = [iob.BEGIN] + [iob.INSIDE] * (end - start - 1)
         end_char = offsets[end - 1] + lengths[end - 1]
         store_confidence(user_data, offsets[start], end_char, label, confidence)
-    new = np.array([codes, types], dtype=np.uint64)
+    new: Any = np.array([codes, types], dtype=np.uint64)
     new[0, new[0] == iob.UNKNOWN] = iob.OUTSIDE
     if overwrite or array[:, 2:4].any():
         array[new[1] != array[:, 1], 2:4] = 0  # an id that was left on a token of ours

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import safetensors.numpy
-from spacy.strings import hash_string
+from spacy.strings import hash_string  # type: ignore[attr-defined]
 from spacy.tokens import Span
 
 

@@ -5,9 +5,10 @@ import json
 import pytest
 from spacy.util import load_model_from_config
 
-from benchmarks import accuracy, paper_tables, scoring
+from benchmarks import accuracy, few_labels, paper_tables, scoring
 from benchmarks.runs import RUNS
 from spacy_nsr.config import load_config
+from spacy_nsr.evaluation.reliability import reliability
 from spacy_nsr.pipeline.objectives import ChainLikelihood
 from spacy_nsr.pipeline.skip_edges import no_edges
 from tests.support import ROOT
@@ -64,6 +65,12 @@ def test_the_time_to_the_peer_is_that_of_first_reaching_its_best():
     assert accuracy.seconds_to_reach([run, {"curve": run["curve"][:1]}], peers) == "never"
 
 
+def test_the_worst_fifth_passes_over_those_with_few_entities():
+    confidences = [0.05] * 10 + [0.65] * 30 + [0.75] * 30 + [0.95] * 50
+    correct = [True] * 10 + [True] * 30 + [False] * 30 + [True] * 50
+    assert scoring.worst_fifth(reliability(confidences, correct)) == pytest.approx(0.2)
+
+
 def test_each_recorded_result_is_of_the_run_that_has_its_name():
     paths = list(scoring.RESULTS.glob("accuracy-*.json"))
     assert paths
@@ -75,7 +82,12 @@ def test_each_recorded_result_is_of_the_run_that_has_its_name():
 
 @pytest.mark.parametrize(
     ("page", "table"),
-    [("benchmarks.md", accuracy.table), *(("results.md", t) for t in paper_tables.TABLES.values())],
+    [
+        ("benchmarks.md", accuracy.table),
+        ("benchmarks.md", accuracy.search_table),
+        ("few-labels.md", few_labels.table),
+        *(("results.md", t) for t in paper_tables.TABLES.values()),
+    ],
 )
 def test_the_docs_show_the_recorded_results(page, table):
     text = (ROOT / "docs" / page).read_text(encoding="utf8")

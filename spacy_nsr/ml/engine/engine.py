@@ -23,7 +23,7 @@ class Engine:
     """One state of a model's weights, packed. Any number of threads may use it at once."""
 
     def __init__(self, model: Model, integers: bool) -> None:
-        layer = model.layers[0]
+        layer: Any = model.layers[0]
         encoder = layer.shims[0].module
         with limit_library_threads(1), full_precision():
             weights = export(encoder, heads_shim(model).module)

@@ -7,7 +7,8 @@ so those are summed over a token's edges and multiplied once for the token.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -133,8 +134,8 @@ class TypedHeads(nn.Module):
         theirs = smaller.state_dict()
         for name, mine in self.state_dict().items():
             mine[tuple(map(slice, theirs[name].shape))] = theirs[name]
-        by_type = [self.unary.types, self.unary.tags]
-        for head in self.groups.values():
+        by_type: list[Tensor] = [self.unary.types, self.unary.tags]
+        for head in cast(Iterable[TypedPairHead], self.groups.values()):
             by_type += [t[BONUS] for t in (head.weight, head.bias) if t is not None]
         for weights in by_type if old else ():
             weights[old:] = weights[:old].mean(0)
