@@ -8,10 +8,12 @@ from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import nullcontext
 
 import torch
 
 from .annotator import Annotator, Batch, Results
+from .discretion import discreet_warnings
 
 
 def run_in_processes(
@@ -57,4 +59,5 @@ def _exit_with_parent() -> None:
 
 
 def _work(batch: Batch) -> Results:
-    return _worker_annotator(batch)
+    with discreet_warnings() if _worker_annotator.redacts else nullcontext():
+        return _worker_annotator(batch)

@@ -17,30 +17,33 @@ _LONG_WORD = 4  # letters; a shorter one is too often part of another word
 
 def redact(doc: Doc, fields: Mapping[str, Any]) -> tuple[Doc, dict[str, Any]]:
     """A new Doc whose entities are the placeholders, and the fields without the hidden words."""
-    hidden = list(_to_hide(doc))
-    phrases = {doc[start:end].text.strip(): label for start, end, label in hidden}
-    words = {_fold(w): label for text, label in phrases.items() for w in _WORD.findall(_nfc(text))}
-    hidden += _repeats(doc, phrases)
-    return _with_placeholders(doc, _merge(hidden)), _scrub(dict(fields), words)
+    text, starts = doc.text, doc.to_array("IDX").tolist()
+    hidden = [(span.start_char, span.end_char, label) for span, label in _to_hide(doc)]
+    phrases = {text[start:end].strip(): label for start, end, label in hidden}
+    words = {_fold(w): label for name, label in phrases.items() for w in _WORD.findall(_nfc(name))}
+    # By characters, since a later component may have merged tokens that the cover still counts.
+    tokens = [
+        (bisect_right(starts, start) - 1, bisect_left(starts, end), label)
+        for start, end, label in (*hidden, *_repeats(text, phrases))
+    ]
+    return _with_placeholders(doc, _merge(tokens)), _scrub(dict(fields), words)
 
 
-def _to_hide(doc: Doc) -> Iterator[_Stretch]:
+def _to_hide(doc: Doc) -> list[tuple[Span, str]]:
     if COVER_KEY not in doc.spans:
-        yield from ((entity.start, entity.end, entity.label_) for entity in doc.ents)
-        return
+        return [(entity, entity.label_) for entity in doc.ents]
     cover = doc.spans[COVER_KEY]
     labels = cover.attrs.get("labels", {})
-    yield from ((span.start, span.end, span.label_) for span in cover)
-    yield from ((e.start, e.end, labels[e.label_]) for e in doc.ents if e.label_ in labels)
+    entities = [(entity, labels[entity.label_]) for entity in doc.ents if entity.label_ in labels]
+    return [(span, span.label_) for span in cover] + entities
 
 
-def _repeats(doc: Doc, phrases: Mapping[str, str]) -> Iterator[_Stretch]:
-    """The tokens that spell a hidden phrase again, as it is or in capitals."""
-    text, starts = doc.text, doc.to_array("IDX").tolist()
+def _repeats(text: str, phrases: Mapping[str, str]) -> Iterator[_Stretch]:
+    """Where the text spells a hidden phrase, as it is or in capitals."""
     for phrase, label in phrases.items():
         for spelling in {phrase, phrase.upper()} if _WORD.search(phrase) else ():
             for start, end in _occurrences(spelling, text, anywhere=False):
-                yield bisect_right(starts, start) - 1, bisect_left(starts, end), label
+                yield start, end, label
 
 
 def _occurrences(wanted: str, text: str, anywhere: bool) -> Iterator[tuple[int, int]]:

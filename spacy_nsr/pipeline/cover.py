@@ -14,7 +14,8 @@ from .tags import TagScheme
 
 COVER_KEY = "nsr_cover"
 # A model seldom takes these for part of a name, as they are in: Roberto "Manos" Duran.
-_MARKS = np.array([get_string_id(mark) for mark in "()[]\"'“”„‘’«»"], dtype=np.uint64)  # noqa: RUF001
+_PAIRS = ["()", "[]", '""', "''", "“”", "„“", "‘’", "«»"]  # noqa: RUF001
+_MARKS = np.array([list(map(get_string_id, pair)) for pair in _PAIRS], dtype=np.uint64)
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ def tag_sets(covers: Sequence[Cover], scheme: TagScheme) -> Indices | None:
 
 def bridge_gaps(marginals: np.ndarray, tokens: Tokens) -> np.ndarray:
     """Cover whitespace, quotes and brackets wherever both words around them in a sentence are."""
-    is_gap = tokens.is_space | np.isin(tokens.orths, _MARKS)
+    is_mark = np.isin(tokens.orths, _MARKS)
+    is_gap = tokens.is_space | is_mark
     words, gaps = (~is_gap).nonzero()[0], is_gap.nonzero()[0]
     following = words.searchsorted(gaps)
     inner = (following > 0) & (following < len(words))
@@ -53,6 +55,13 @@ def bridge_gaps(marginals: np.ndarray, tokens: Tokens) -> np.ndarray:
     is_joined = sentences[before] == sentences[after]
     bridges = np.minimum(marginals[before], marginals[after]) * is_joined[:, None]
     marginals[gaps] = np.maximum(marginals[gaps], bridges)
+    # In "(Tom) Seaver" that covers one bracket, and so the other is covered too.
+    opening = is_mark[:-2].nonzero()[0]
+    is_pair = (tokens.orths[opening[:, None, None] + [0, 2]] == _MARKS).all(axis=2).any(axis=1)
+    inside = opening[is_pair & (tokens.owners[opening] == tokens.owners[opening + 2])] + 1
+    both = np.minimum(marginals[inside], np.maximum(marginals[inside - 1], marginals[inside + 1]))
+    for side in inside - 1, inside + 1:
+        marginals[side] = np.maximum(marginals[side], both)
     return marginals
 
 

@@ -70,6 +70,11 @@ def test_a_hidden_name_is_hidden_where_the_pipeline_missed_it():
     )
 
 
+def test_a_text_with_nothing_to_hide_stays_as_it_is():
+    for text in "", " ", "A  plain\r\ntext. ":
+        assert redacted({"text": text}) == {"text": text, "spans": []}
+
+
 def test_other_fields_lose_the_hidden_words_and_nothing_else():
     fields = {
         "id": (7, 7),
@@ -132,3 +137,16 @@ def test_the_cover_is_hidden_with_a_rulers_entities_of_its_label(trained_path):
     for flags in [], ["--n-process", "2"]:
         output = redact("-", "-", *flags, model="tuned", input=gold.text).stdout
         assert json.loads(output)["text"] == expected
+
+
+def test_the_cover_is_hidden_though_tokens_are_merged_after_it(trained_path):
+    nlp = spacy.load(trained_path)
+    nlp.get_pipe("nsr_ner").tuning = Tuning(covers=[Cover("NAME", ["PER"], 0.01)])
+    nlp.to_disk("plain")
+    text = " ".join(doc.text for doc in sample_docs("test", nlp)[:4])
+    n_tokens = len(nlp(text))
+    nlp.add_pipe("merge_entities")
+    nlp.to_disk("merging")
+    assert len(nlp(text)) < n_tokens
+    plain, merging = (redact("-", "-", model=m, input=text).stdout for m in ("plain", "merging"))
+    assert "[NAME]" in plain and merging == plain

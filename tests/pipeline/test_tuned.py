@@ -119,9 +119,10 @@ def test_the_cover_holds_a_line_break_but_not_a_blank_line(nlp, pipe):
 
 def test_the_cover_holds_the_quotes_inside_a_name(nlp, pipe):
     pipe.tuning = Tuning(covers=[Cover("PER", ["PER"], 0.99)])
-    doc = nlp.make_doc('"Ana ("Nita") Reis", Bo')
-    doc.ents = [Span(doc, i, i + 1, "PER") for i in (1, 4, 7, 10)]
-    assert [span.text for span in nlp(doc).spans["nsr_cover"]] == ['Ana ("Nita") Reis', "Bo"]
+    doc = nlp.make_doc('"Ana ("Nita") Reis", (Tom) Bo, "Cy"')
+    doc.ents = [Span(doc, token.i, token.i + 1, "PER") for token in doc if token.is_alpha]
+    covered = [span.text for span in nlp(doc).spans["nsr_cover"]]
+    assert covered == ['Ana ("Nita") Reis', "(Tom) Bo", "Cy"]
 
 
 def test_a_least_confidence_holds_for_its_label_alone(nlp, pipe, texts):
