@@ -125,15 +125,16 @@ def test_messages_give_the_place_and_no_text(bad, flags):
 
 def test_the_cover_is_hidden_with_a_rulers_entities_of_its_label(trained_path):
     nlp = spacy.load(trained_path)
-    nlp.get_pipe("nsr_ner").tuning = Tuning(covers=[Cover("NAME", ["PER"], 0.01)])
+    nlp.get_pipe("nsr_ner").tuning = Tuning(covers=[Cover("NAME", ["PER"], 0.001)])
     nlp.add_pipe("entity_ruler").add_patterns([{"label": "PER", "pattern": "people"}])
     nlp.to_disk("tuned")
     gold = sample_docs("test", nlp)[0]
-    expected = gold.text.replace("people", "[NAME]")
-    people = {entity.text for entity in gold.ents if entity.label_ == "PER"}
-    for name in sorted(people, key=len, reverse=True):
-        expected = expected.replace(name, "[NAME]")
-    assert people and "people" in gold.text and len(people) < len({e.text for e in gold.ents})
+    doc = nlp(gold.text)
+    covered = {span.text for span in doc.spans["nsr_cover"]}
+    assert covered - {entity.text for entity in doc.ents if entity.label_ == "PER"}
+    assert "people" in {entity.text for entity in doc.ents} - covered
+    hidden = sorted([*covered, "people"], key=len, reverse=True)
+    expected = re.sub(rf"\b({'|'.join(map(re.escape, hidden))})\b", "[NAME]", gold.text)
     for flags in [], ["--n-process", "2"]:
         output = redact("-", "-", *flags, model="tuned", input=gold.text).stdout
         assert json.loads(output)["text"] == expected

@@ -97,11 +97,12 @@ def _require_enough(docs: Indices, share: float, effect: float) -> None:
     if n >= needed and n_docs >= LEAST_DOCUMENTS:
         return
     needed_docs = max(LEAST_DOCUMENTS, math.ceil(n_docs * needed / max(n, 1)))
+    clusters = f", as mistakes come about {effect:.0f} at a time" if effect >= 1.5 else ""
     remedy = "Add documents, or promise less"
     if n >= needed:
         remedy = "Add documents, or cut a column file's with --split-every N"
     raise ValueError(
         f"the development data is too small. It gives {count(n, 'such entity')} in "
         f"{count(n_docs, 'document')}, and the promise needs at least {needed:,} in about "
-        f"{needed_docs:,}. {remedy}"
+        f"{needed_docs:,}{clusters}. {remedy}"
     )
