@@ -16,7 +16,7 @@ import spacy_nsr
 from spacy_nsr.cli import app
 from spacy_nsr.corpus.examples import unlabelled_copy
 from spacy_nsr.evaluation import evaluate
-from tests.support import ROOT, SAMPLE, sample_docs, spans
+from tests.support import ROOT, SAMPLE, sample_docs, sample_examples, spans
 
 
 @pytest.fixture(autouse=True)
@@ -183,6 +183,19 @@ def test_bad_arguments_write_nothing(trained_path, flags, message):
     Path("dev.conll").write_text("Bo B-PER\nof O\nAcme B-ORG\n")
     assert message in tune(trained_path, *flags, data="dev.conll", status=1).stderr
     assert [path.name for path in Path().iterdir()] == ["dev.conll"]
+
+
+def test_unannotated_text_is_neither_right_nor_wrong(nlp, trained_path):
+    examples = sample_examples("dev", nlp)
+    raw = [nlp.make_doc(doc.text) for doc in sample_docs("test", nlp)] + [nlp.make_doc("")]
+    for nothing in [], raw:
+        with pytest.raises(ValueError, match="the data has no entities"):
+            spacy_nsr.tune(nlp, nothing)
+    other = spacy.load(trained_path)
+    spacy_nsr.tune(nlp, examples)
+    spacy_nsr.tune(other, [*raw, *examples])
+    ours, theirs = (model.get_pipe("nsr_ner").cfg["calibration"] for model in (nlp, other))
+    assert ours == pytest.approx(theirs)
 
 
 def test_no_folder_is_lost(trained_path, dev):

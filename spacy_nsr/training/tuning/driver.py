@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.training import Example
 
 from ...corpus import read_docs
 from ...corpus.errors import count
@@ -70,7 +71,7 @@ class TuningReport:
 
 def tune(
     nlp: Language,
-    dev: str | Path | Iterable[Doc],
+    dev: str | Path | Iterable[Doc | Example],
     *,
     recall: Mapping[str, float] | None = None,
     precision: Mapping[str, float] | None = None,
@@ -81,7 +82,7 @@ def tune(
 ) -> TuningReport:
     """Fit the pipeline's `nsr_ner` to labelled data that it was not trained on, in place.
 
-    dev: Gold Docs, or a file or folder of them. The confidence is always recalibrated on these.
+    dev: Gold Docs or Examples, or a file or folder. The confidence is always recalibrated on it.
     recall: By label, the share of the entities that `doc.spans["nsr_cover"]` is to cover.
     precision: By label, the share of the entities in `doc.ents` that are to be right.
     names: By label, known names or a file of them, to be weighed as evidence.
@@ -93,7 +94,8 @@ def tune(
     pipe = find_recognizer(nlp)
     recall, precision = dict(recall or {}), dict(precision or {})
     lists = list(names.items() if isinstance(names, Mapping) else names)
-    gold = list(read_docs(dev, nlp) if isinstance(dev, str | Path) else dev)
+    items = read_docs(dev, nlp) if isinstance(dev, str | Path) else dev
+    gold = [item.reference if isinstance(item, Example) else item for item in items]
     data = DevSet(nlp, pipe, gold, label_map or {}, raw_text)
     _check_labels(data, [label for label, _ in lists])
     _check_promises(data, "recall", recall)
