@@ -35,7 +35,6 @@ def train_system(
         preset, system = system.removeprefix("ner-"), str(output / "peer.cfg")
         lang, has_vectors = overrides.get("nlp.lang", "en"), bool(overrides.get("paths.vectors"))
         peer_config(preset, lang, has_vectors).to_disk(system)
-    # Left out, the default config's length also follows the data where the command would scale it.
     config = [] if system == "nsr" else [f"--config={system}"]
     settings = [f"--{key}={json.dumps(value)}" for key, value in overrides.items() if "." in key]
     flags = [f"--{key}={value}" for key, value in overrides.items() if "." not in key]

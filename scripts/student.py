@@ -33,7 +33,7 @@ def train(texts: str, teacher: str, vectors: str, output: str, overrides: str = 
 
 
 def self_contained(trained: Language) -> Language:
-    """The recogniser alone. It has its vectors packed, and needs neither the table nor its words."""
+    """The recogniser alone. Its vectors are packed, so it needs no table and no list of words."""
     settings = dict(trained.config["components"][COMPONENT])
     nlp = spacy.blank(trained.lang or "xx")
     pipe = nlp.add_pipe(settings.pop("factory"), config=settings)
