@@ -33,11 +33,13 @@ def find_sentence_starts(attrs: np.ndarray, owners: Indices, strings: StringStor
     """
     orths, is_punct, is_space, marks = attrs.T
     starts = (marks == 1) | changes(owners)
-    if marks.all():
+    if np.count_nonzero(marks) == len(marks):
         return starts
     ends = _FULL_STOPS.take(_FULL_STOPS.searchsorted(orths), mode="clip") == orths
     if len(spaces := is_space.nonzero()[0]):
         ends[spaces] = map_strings(lambda text: text.count("\n") > 1, orths[spaces], strings)
+    if not np.count_nonzero(ends[:-1]):
+        return starts
     # Closing quotes and brackets stay with the sentence that they follow.
     words = ((is_punct | is_space) == 0).nonzero()[0]
     guessed = words[changes(ends.cumsum()[words]) & ~changes(owners[words])]
@@ -64,7 +66,7 @@ def cut(costs: Indices, budget: int, *choices: Flags) -> list[tuple[int, int]]:
     A range starts at an item flagged in the first of `choices` that has one in reach, or failing
     those, anywhere. An item that is over the budget by itself gets a range of its own.
     """
-    if costs.sum() <= budget:
+    if len(costs) == 1 or costs.sum() <= budget:
         return [(0, len(costs))] if len(costs) else []
     totals = np.concatenate([[0], np.cumsum(costs)])
     ranges, start = [], 0

@@ -11,6 +11,7 @@ from .tokens import Tokens
 
 CHAIN, SKIP = "chain", "skip"  # the groups of edges
 OUTSIDE, UNKNOWN = 0, -1  # the tag of a token in no entity, and the lack of a tag
+_NEIGHBOURS = np.array([0, 1])
 
 
 class Known(NamedTuple):
@@ -108,7 +109,7 @@ def make_batch(tokens: Tokens, known: Known, links: dict[str, Indices], max_edge
     is_first, is_last = np.zeros((2, len(tokens)), dtype=bool)
     firsts = starts.nonzero()[0]
     is_first[words[firsts]] = is_last[words[firsts - 1]] = True  # -1 is the last word of all
-    edges = {CHAIN: np.column_stack([words[:-1], words[1:]])[~starts[1:]], **links}
+    edges = {CHAIN: words[(~starts[1:]).nonzero()[0][:, None] + _NEIGHBOURS], **links}
     # Edges are in order of their windows, which is all that a search for the bounds needs.
     edge_bounds = {name: ends[:, 0].searchsorted(bounds) for name, ends in edges.items()}
     fixed = np.where(on_chain, known.tags, OUTSIDE)

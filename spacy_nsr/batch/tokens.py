@@ -1,7 +1,7 @@
 """The tokens of several Docs, end to end."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from spacy.attrs import ENT_IOB, ENT_TYPE, IS_ALPHA, IS_STOP, LOWER, ORTH, SHAPE
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..segments import SENTENCE_ATTRS, Flags, Indices, find_sentence_starts
+from ..segments import SENTENCE_ATTRS, Flags, Indices, changes, find_sentence_starts
 
 _ATTRS = [*SENTENCE_ATTRS, LOWER, SHAPE, IS_ALPHA, IS_STOP, ENT_IOB, ENT_TYPE]
 _NO_VOCAB = Vocab()  # of a batch with no Docs
@@ -46,10 +46,11 @@ class Tokens:
         strings = self.vocab.strings
         self.starts = find_sentence_starts(table[:, : len(SENTENCE_ATTRS)], self.owners, strings)
         keys = self.orths if vector_attr == ORTH else self.orths ^ self.vector_keys * _MIXER
-        distinct, indices = np.unique(keys, return_inverse=True)
-        examples = np.empty(len(distinct), dtype=np.int64)
-        examples[indices] = np.arange(len(indices))
-        self.types = Types(indices, examples)
+        # np.unique, without its overhead on a short text.
+        order, indices = keys.argsort(), np.empty(len(keys), dtype=np.int64)
+        is_new = changes(keys[order])
+        indices[order] = is_new.cumsum() - 1
+        self.types = Types(indices, order[is_new])
 
     def __len__(self) -> int:
         return len(self.owners)
@@ -60,9 +61,9 @@ class Tokens:
 
     def phrases(self, firsts: Indices, lasts: Indices) -> list[str]:
         """The words of each span, with a space between them."""
-        ends = (sizes := lasts + 1 - firsts).cumsum()
-        words = self.texts(np.arange(sizes.sum()) + (lasts + 1 - ends).repeat(sizes))
-        return [" ".join(words[start:end]) for start, end in pairwise([0, *ends.tolist()])]
+        spans = [range(a, b + 1) for a, b in zip(firsts.tolist(), lasts.tolist(), strict=True)]
+        words = iter(self.texts(np.fromiter(chain.from_iterable(spans), np.int64)))
+        return [" ".join(islice(words, len(span))) for span in spans]
 
 
 def join_attrs(docs: Sequence[Doc], attrs: list[Any]) -> np.ndarray:

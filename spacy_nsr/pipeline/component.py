@@ -286,7 +286,7 @@ class SkipChainRecognizer(TrainablePipe):
     def prediction_batch(self, docs: Sequence[Doc], rule: SkipEdgeRule) -> Batch:
         tokens = Tokens(docs)
         presets = preset_tags(tokens, self.scheme, self.overwrite)
-        if "presets" not in self._warned and tokens.ent_types.any() and not self.overwrite:
+        if np.count_nonzero(tokens.ent_types) and not (self.overwrite or "presets" in self._warned):
             self._warn_once("presets", self.home.advice_on_presets(self, tokens.vocab))
         return self._batch(tokens, presets, rule)
 

@@ -21,7 +21,7 @@ class UncalibratedWarning(UserWarning):
 
 
 def log_odds(probabilities: np.ndarray) -> np.ndarray:
-    return logit(probabilities.astype(np.float64).clip(_LEAST_DOUBT, 1 - _LEAST_DOUBT))
+    return logit(np.minimum(np.maximum(probabilities, _LEAST_DOUBT, dtype=float), 1 - _LEAST_DOUBT))
 
 
 def to_probability(evidence: np.ndarray, calibration: Sequence[float] | None) -> np.ndarray:

@@ -25,7 +25,7 @@ class Entity(NamedTuple):
 def preset_tags(tokens: Tokens, scheme: TagScheme, overwrite: bool) -> Known:
     """What upstream components settled. Their O does not bind: any ruler sets it everywhere."""
     begins = tokens.ent_iobs == iob.BEGIN
-    if not begins.any():
+    if not np.count_nonzero(begins):
         return Known.nothing(len(tokens))
     tags, closed = np.full(len(tokens), UNKNOWN), begins & (tokens.ent_types == 0)
     for position in [] if overwrite else np.unique(tokens.owners[begins]).tolist():
@@ -49,7 +49,7 @@ def write_entities(doc: Doc, entities: Sequence[Entity], overwrite: bool) -> Non
         array[array[:, 1] != 0, : len(_ATTRS)] = 0
         clear_confidences(doc)
     # Lists, since an entity has too few tokens to repay a call of NumPy.
-    codes, types, offsets, lengths = array.T[[0, 1, -2, -1]].tolist()
+    codes, types, offsets, lengths = (array[:, k].tolist() for k in (0, 1, -2, -1))
     label_id, user_data = doc.vocab.strings.add, doc.user_data
     for start, end, label, confidence in entities:
         types[start:end] = [label_id(label)] * (end - start)
@@ -58,7 +58,7 @@ def write_entities(doc: Doc, entities: Sequence[Entity], overwrite: bool) -> Non
         store_confidence(user_data, offsets[start], end_char, label, confidence)
     new: Any = np.array([codes, types], dtype=np.uint64)
     new[0, new[0] == iob.UNKNOWN] = iob.OUTSIDE
-    if overwrite or array[:, 2:4].any():
+    if overwrite or np.count_nonzero(array[:, 2:4]):
         array[new[1] != array[:, 1], 2:4] = 0  # an id that was left on a token of ours
         doc.from_array(_ATTRS[2:], array[:, 2:4])
     doc.from_array(_ATTRS[:2], new.T)

@@ -45,7 +45,7 @@ class Found(NamedTuple):
     @classmethod
     def join(cls, parts: Iterable[tuple[int, "Found"]]) -> "Found":
         """Each part comes with the position of its first Doc."""
-        shifted = [found._replace(docs=found.docs + first) for first, found in parts]
+        shifted = [found._replace(docs=found.docs + first) if first else found for first, found in parts]
         if len(shifted) == 1:
             return shifted[0]
         nothing = (*np.zeros((4, 0), dtype=np.int64), np.zeros((0, len(VIEWS) + 1)), _NO_MARGINALS)
@@ -74,7 +74,8 @@ class Search:
             parts = predict_in_parts(self.model, batch)
             for factors in with_bonuses(parts, self.tuning.hints, batch.tokens, self.scheme):
                 spans += map_threads(self._in_window, factors.windows(), n_threads)
-        extents, probabilities, marginals = map(np.concatenate, zip(*spans, strict=True))
+        joined = spans[0] if len(spans) == 1 else map(np.concatenate, zip(*spans, strict=True))
+        extents, probabilities, marginals = joined
 
         tokens, (firsts, lasts, tags) = batch.tokens, extents.T
         docs, labels = tokens.owners[firsts], self.scheme.label_indices(tags)

@@ -14,6 +14,7 @@ from ..segments import Flags, Indices, changes
 from ..settings import check_bool, check_int, check_number
 
 SkipEdgeRule = Callable[[Doc], ArrayLike]
+_SHORT_TEXT = 64  # tokens, which often have no repeat at all
 
 
 class BatchRule:
@@ -71,8 +72,10 @@ class Repeats(BatchRule):
     ignore_case: bool
 
     def link(self, tokens: Tokens) -> Indices:
-        chosen = _has_letter(tokens) & ~(tokens.is_stop & (tokens.orths == tokens.lowers))
-        return _link(*_mentions(tokens, chosen, self.ignore_case), self.n)
+        chosen = ~tokens.is_stop | (tokens.orths != tokens.lowers)
+        if len(tokens) < _SHORT_TEXT and len(set(tokens.lowers[chosen].tolist())) == chosen.sum():
+            return super().link(tokens)
+        return _link(*_mentions(tokens, chosen & _has_letter(tokens), self.ignore_case), self.n)
 
 
 @registry.misc("spacy_nsr.Repeats.v1")

@@ -18,6 +18,8 @@ from ..word_types import static_vectors, table_rows
 from .type_cache import Lease, TypeCache
 from .weights import can_export, export
 
+_NO_FEATURES = table_rows([], *np.zeros((3, 0), dtype=np.int64))
+
 
 class Engine:
     """One state of a model's weights, packed. Any number of threads may use it at once."""
@@ -107,9 +109,10 @@ class Engine:
         lease, vectors = self._lease(tokens, examples)
         rows[types] = lease.rows
         new = examples[lease.new]
-        features = table_rows(
-            tokens.texts(new), tokens.lowers[new], tokens.shapes[new], self._word_keys
-        )
+        features = _NO_FEATURES
+        if len(new):
+            texts = tokens.texts(new)
+            features = table_rows(texts, tokens.lowers[new], tokens.shapes[new], self._word_keys)
         return lease, (*features, vectors, lease.rows[lease.new]), rows[indices]
 
     def _lease(self, tokens: Tokens, examples: Indices) -> tuple[Lease, np.ndarray]:
