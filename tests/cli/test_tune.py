@@ -120,7 +120,7 @@ def test_the_cover_is_as_the_command_says(trained_path, nlp, dev, flags):
     share = sum(len(s) for d in docs for s in d.spans["nsr_cover"]) / sum(map(len, docs))
     assert evaluate(nlp, dev).per_type["ORG"].recall < 0.9 < np.mean(covered) and share < 0.5
     assert f"covers {np.mean(covered):.2%}, with {share:.1%} of the tokens" in output
-    assert "95% of the time" in output
+    assert "90% of the time" in output
 
 
 def test_a_promised_precision_drops_that_labels_least_sure_entities(nlp):

@@ -8,13 +8,13 @@ import pytest
 from scipy.special import expit
 
 from spacy_nsr.training.tuning.promises import (
-    CERTAINTY,
     Mentions,
     precision_threshold,
     recall_threshold,
 )
 
 TRIALS = 300
+MOST_FAILURES = 0.05  # half of what is promised, as these clusters are milder than real ones
 
 
 def draw(rng, n_docs, shared_by):
@@ -35,7 +35,7 @@ def test_recall_fails_no_more_often_than_it_says(shared_by):
         (dev, _), (new, _) = (draw(rng, 400, shared_by) for _ in range(2))
         recalls.append(np.mean(new.scores >= recall_threshold(dev, 0.95)))
         plain.append(np.mean(new.scores >= np.quantile(dev.scores, 0.05)))
-    assert np.mean(np.less(recalls, 0.95)) <= 1 - CERTAINTY < np.mean(np.less(plain, 0.95))
+    assert np.mean(np.less(recalls, 0.95)) <= MOST_FAILURES < np.mean(np.less(plain, 0.95))
     assert np.mean(recalls) < 0.99  # The margin is no wider than it must be.
 
 
@@ -47,7 +47,7 @@ def test_precision_fails_no_more_often_than_it_says(shared_by):
         chosen = new.scores >= precision_threshold(*dev, 0.93)
         precisions.append(right[chosen].mean())
         kept.append(chosen.mean())
-    assert np.mean(np.less(precisions, 0.93)) <= 1 - CERTAINTY
+    assert np.mean(np.less(precisions, 0.93)) <= MOST_FAILURES
     assert 0.7 < np.mean(kept) < 1
 
 
@@ -59,7 +59,7 @@ def test_independent_misses_are_allowed_as_coin_tosses_say():
     def chance_of_at_most(k, tosses):
         return sum(math.comb(tosses, heads) for heads in range(k + 1)) / 2**tosses
 
-    allowed = max(k for k in range(20) if chance_of_at_most(k, k + 21) <= (1 - CERTAINTY) / 2)
+    allowed = max(k for k in range(20) if chance_of_at_most(k, k + 21) <= 0.03)
     assert recall_threshold(independent(2000), 0.99) == allowed > 0
 
 

@@ -17,9 +17,10 @@ from scipy.special import betainc
 from ...corpus.errors import count
 from ...segments import Flags, Indices
 
-CERTAINTY = 0.95
-# Half of the risk is set aside: the design effect is an estimate, and many thresholds are tried.
-_RISK = (1 - CERTAINTY) / 2
+CERTAINTY = 0.9
+# The risk that is reckoned with. The rest is set aside for clusters that the data does not show,
+# and for trying many thresholds: benchmarks/tuning.py measures what comes of it.
+_RISK = 0.03
 LEAST_DOCUMENTS = 20
 # The faults past a threshold are too few to show how they cluster, so the next ones are counted in.
 _LEAST_FAULTS = 20
