@@ -16,6 +16,7 @@ import spacy_nsr
 from spacy_nsr.cli import app
 from spacy_nsr.corpus.examples import unlabelled_copy
 from spacy_nsr.evaluation import evaluate
+from spacy_nsr.pretrained import locate
 from tests.support import ROOT, SAMPLE, sample_docs, sample_examples, spans
 
 
@@ -210,6 +211,18 @@ def test_no_folder_is_lost(trained_path, dev):
     assert "nsr_cover" in spacy.load("tuned")("Bo").spans
     Path("tuned/config.cfg").unlink()
     assert "is no pipeline" in tune(trained_path, "--force", status=1).stderr
+
+
+def test_the_ready_made_model_is_tuned_as_a_copy():
+    shipped = contents(locate("en_nsr"))
+    flags = ["--map", "PERSON=PER,GPE=LOC", "--recall", "PER=0.7"]
+    tune("en_nsr", *flags, data=SAMPLE / "train.conll")
+    doc = spacy.load("tuned")("Maria Okafor joined Siemens in Lagos on Monday.")
+    assert [(s.text, s.label_) for s in doc.spans["nsr_cover"]] == [("Maria Okafor", "PER")]
+    assert {"PERSON", "DATE"} <= {entity.label_ for entity in doc.ents}
+    inside = ["--output", str(Path(locate("en_nsr"), "tuned"))]
+    assert "overlaps" in tune("en_nsr", *inside, data=SAMPLE / "dev.conll", status=1).stderr
+    assert contents(locate("en_nsr")) == shipped
 
 
 def test_format_1_can_be_tuned():
