@@ -15,14 +15,18 @@ _FIRST_DEFAULTS = {
     "spacy_nsr.SkipChain.v2": "spacy_nsr.SkipChain.v1",
     "spacy_nsr.CharBiLSTM.v2": "spacy_nsr.CharBiLSTM.v1",
     "spacy_nsr.Repeats.v1": "spacy_nsr.NextMentions.v1",
-    "spacy_nsr.Variants.v1": "spacy_nsr.RawText.v1",
 }
+_LATER_SETTINGS = ("packed_vectors",)
 
 
-def with_first_defaults(config: Any) -> Any:
+def _with_first_defaults(config: Any) -> Any:
     """A copy of a config, or of a part of one, that names the defaults of format 1."""
     if isinstance(config, Mapping):
-        return {key: with_first_defaults(value) for key, value in config.items()}
+        return {
+            key: _with_first_defaults(value)
+            for key, value in config.items()
+            if key not in _LATER_SETTINGS
+        }
     return _FIRST_DEFAULTS.get(config, config) if isinstance(config, str) else config
 
 
@@ -36,4 +40,4 @@ def adopt_first_defaults(pipe: "SkipChainRecognizer") -> None:
         pipe.skip_edges = NextMentions(pipe.skip_edges.n, pipe.skip_edges.ignore_case)
     if nlp := pipe.home.pipeline_of(pipe):
         config = nlp.get_pipe_config(pipe.name)
-        config.update(with_first_defaults(config))
+        config.update(_with_first_defaults(config))

@@ -45,7 +45,9 @@ class Found(NamedTuple):
     @classmethod
     def join(cls, parts: Iterable[tuple[int, "Found"]]) -> "Found":
         """Each part comes with the position of its first Doc."""
-        shifted = [found._replace(docs=found.docs + first) if first else found for first, found in parts]
+        shifted = [
+            found._replace(docs=found.docs + first) if first else found for first, found in parts
+        ]
         if len(shifted) == 1:
             return shifted[0]
         nothing = (*np.zeros((4, 0), dtype=np.int64), np.zeros((0, len(VIEWS) + 1)), _NO_MARGINALS)

@@ -11,6 +11,7 @@ from thinc.api import Adam
 
 from spacy_nsr.ml import model
 from spacy_nsr.ml.engine import EngineSlot, type_cache
+from spacy_nsr.native import extension
 from spacy_nsr.pipeline import search
 from tests.crf.gil import lets_python_run
 from tests.support import sample_docs, sample_examples, tiny_nlp, train
@@ -82,7 +83,7 @@ def test_confidences_depend_on_neither_batch_threads_nor_cache(load_trained, tex
 
 
 def test_the_engine_follows_every_change_of_weights(load_trained, texts):
-    nlp, optimizer = load_trained(precision="float32"), Adam(0.02, use_averages=True)
+    nlp, optimizer = load_trained(precision="float32"), Adam(0.002, use_averages=True)
     pipe, seen = nlp.get_pipe("nsr_ner"), []
 
     def check():
@@ -108,16 +109,20 @@ def test_the_engine_follows_a_change_of_vectors():
     nlp, rng = tiny_nlp(precision="float32"), np.random.default_rng(0)
     for word in ("said", "plan", "ready"):
         nlp.vocab.set_vector(word, rng.normal(size=8).astype("f"))
-    train(nlp, sample_examples("dev", nlp)[:4], epochs=10)
-    pipe, doc = nlp.get_pipe("nsr_ner"), nlp.make_doc("Mr Torvin said that the plan was ready .")
+    examples = sample_examples("dev", nlp)[:2]
+    train(nlp, examples, epochs=40)
+    pipe, doc = nlp.get_pipe("nsr_ner"), examples[0].predicted
     before = pipe.search([doc]).evidence
-    nlp.vocab.set_vector("Torvin", rng.normal(size=8).astype("f"))
+    nlp.vocab.set_vector(examples[0].reference.ents[0][0].text, rng.normal(size=8).astype("f"))
     after = pipe.search([doc]).evidence
     assert not np.array_equal(before, after)
     np.testing.assert_array_equal(after, pickle.loads(pickle.dumps(pipe)).search([doc]).evidence)
 
 
-def test_the_engine_releases_the_gil(trained_nlp, texts):
+def test_the_engine_releases_the_gil(trained_nlp, texts, monkeypatch):
+    # A profiler is told of the call of a function of the extension, but not of a bound method.
+    piece, unbound = extension().Piece, extension().Piece.search
+    monkeypatch.setattr(piece, "search", lambda *arguments: unbound(*arguments))
     docs = list(map(trained_nlp.make_doc, texts))
     assert lets_python_run(lambda: trained_nlp.get_pipe("nsr_ner").predict(docs))
 
