@@ -2,6 +2,7 @@
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -87,7 +88,11 @@ def test_the_engine_follows_every_change_of_weights(load_trained, texts):
     pipe, seen = nlp.get_pipe("nsr_ner"), []
 
     def check():
-        seen.append(assert_like_pytorch(nlp, lambda: texts[:4]))
+        # The evidence, since this model's confidences are all 1 once they are not calibrated.
+        docs = list(map(nlp.make_doc, texts[:4]))
+        seen.append(pipe.search(docs).evidence.tolist())
+        with mock.patch.object(EngineSlot, "get", return_value=None):
+            np.testing.assert_allclose(seen[-1], pipe.search(docs).evidence, atol=0.02)
 
     saved = pipe.to_bytes()
     check()
@@ -102,7 +107,7 @@ def test_the_engine_follows_every_change_of_weights(load_trained, texts):
     check()
     pipe.from_bytes(saved)
     check()
-    assert [seen.index(entities) for entities in seen] == [0, 1, 2, 1, 4, 0]
+    assert [seen.index(evidence) for evidence in seen] == [0, 1, 2, 1, 4, 0]
 
 
 def test_the_engine_follows_a_change_of_vectors():
@@ -121,7 +126,7 @@ def test_the_engine_follows_a_change_of_vectors():
 
 def test_the_engine_releases_the_gil(trained_nlp, texts, monkeypatch):
     # A profiler is told of the call of a function of the extension, but not of a bound method.
-    piece, unbound = extension().Piece, extension().Piece.search
+    piece, unbound = extension().Piece, extension().Piece.search.__func__
     monkeypatch.setattr(piece, "search", lambda *arguments: unbound(*arguments))
     docs = list(map(trained_nlp.make_doc, texts))
     assert lets_python_run(lambda: trained_nlp.get_pipe("nsr_ner").predict(docs))

@@ -114,7 +114,7 @@ def test_a_pipeline_of_every_format_gives_the_same_output_also_when_saved_again(
 def test_format_1_opens_in_a_component_with_todays_defaults(tmp_path):
     nlp, source = spacy.blank("en"), spacy.load(SAVED / "format-1")
     nlp.tokenizer = source.tokenizer
-    config = {"model": {"tok2vec": {"width": 28}}}  # The encoder's width has always had to agree.
+    config = {"model": {"tok2vec": {"width": 28, "topic_width": 4}}}  # The width must agree.
     nlp.add_pipe("nsr_ner", config=config).from_disk(SAVED / "format-1" / "nsr_ner")
     assert_gives_the_recorded_output(nlp, 1)
     assert nlp.config["components"]["nsr_ner"]["model"]["@architectures"].endswith("v1")
