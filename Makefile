@@ -15,6 +15,7 @@ BUILD_INPUTS := pyproject.toml setup.py constraints.txt $(shell find csrc -type 
 
 run: .venv/installed
 	$(BIN)/python -m spacy project run all . $(ARGS)
+	$(BIN)/python -m spacy project run demo
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest $(ARGS)

@@ -124,6 +124,11 @@ commands:
     deps:
       - "training/${vars.corpus}/${vars.name}/model-best"
 
+  - name: demo
+    help: "Tag a short text with the ready-made model, and write a report to open in a browser"
+    script:
+      - python -m spacy_nsr report en_nsr assets/demo/apollo.txt --output metrics/demo.html
+
   - name: student-train
     help: "Have the teacher label the texts, and learn from it. An interrupted run goes on"
     script:

@@ -26,7 +26,7 @@ def table() -> list[list[str]]:
         if runs := results(name):
             confidence = [summary(runs, "test", key) for key in ("error", "auroc")]
             peers = results(f"{first.corpus}-ner") or results(f"{first.corpus}-ner-no-copies")
-            time = "" if name.endswith("no-copies") else seconds_to_reach(runs, peers)
+            time = seconds_to_reach(runs, peers) if peers and "no-copies" not in name else ""
             scores = f1(runs, "dev"), f1(runs, "test")
             rows.append([f"`{name}`", str(len(runs)), *scores, *confidence, time])
     return rows

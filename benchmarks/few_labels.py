@@ -39,7 +39,7 @@ def train_and_score(corpus: str, size: int, system: str) -> None:
     subset(folder / "dev.spacy", DEV_DOCS if size else 0, dev := output / "dev.spacy")
     settings: dict[str, Any] = {"start-from": "en_nsr"}
     if system == "scratch":
-        settings = {"paths.vectors": "en_core_web_lg", **length_for(n_tokens, False, {})}
+        settings = {"paths.vectors": "en_core_web_lg", **length_for(n_tokens, False, False, {})}
     elif system == "ner":
         settings = {"paths.vectors": "en_core_web_lg", "training.patience": 600}
     train_system("ner-efficiency" if system == "ner" else "nsr", [train], dev, output, settings)

@@ -1,9 +1,13 @@
 """en_nsr against other pipelines on human-labelled corpora, and against its teacher on raw text."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import astuple
 from pathlib import Path
 
+import numpy as np
 import spacy
+import srsly
 import typer
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -75,13 +79,18 @@ def f1_on_names(nlp: Language, corpus: Path) -> float:
 
 
 def agreement(nlp: Language, labelled: Path) -> dict[str, list[float]]:
-    """F1 against the teacher's entities, and their number, overall and by label."""
+    """F1 against the teacher's entities, and their number: overall, by label and by source."""
     scores = evaluate(nlp, read_docs(labelled, nlp), raw_text=True)
-    return {k: [c.f1, c.gold] for k, c in {"all": scores.overall, **scores.per_type}.items()}
+    sources = defaultdict(list)
+    for line, counts in zip(srsly.read_jsonl(labelled), scores.per_document, strict=True):
+        sources[line.get("source", "no source")].append(astuple(counts))
+    by_source = {name: Counts(*np.sum(rows, axis=0).tolist()) for name, rows in sources.items()}
+    groups = {"all": scores.overall, **scores.per_type, **by_source}
+    return {name: [counts.f1, counts.gold] for name, counts in groups.items()}
 
 
 def main(pipeline: str, corpora: list[Path], labelled: Path | None = None, name: str = "") -> None:
-    """--labelled is text that the teacher has labelled and the pipeline was not trained on."""
+    """--labelled is JSON Lines that the teacher labelled and the pipeline was not trained on."""
     nlp = spacy_nsr.load(pipeline)
     figures = {"/".join(path.parts[-2:]): f1_on_names(nlp, path) for path in corpora}
     teacher = {"agreement": agreement(nlp, labelled)} if labelled else {}

@@ -93,7 +93,7 @@ def count_illegal_sentences(nlp: Language, gold: list[Doc]) -> int:
 
 
 def results(system: str) -> list[Result]:
-    paths = (RESULTS / f"accuracy-{system}-{run.seed}.json" for run in SYSTEMS[system])
+    paths = (RESULTS / f"accuracy-{system}-{run.seed}.json" for run in SYSTEMS.get(system, ()))
     return [srsly.read_json(path) for path in paths if path.exists()]
 
 
