@@ -36,6 +36,7 @@ class PathMarginals {
 
  private:
   static constexpr float kSmallestSum = 1e-25f;
+  static constexpr float kWarmest = 0.01f;  // a beta at which a weight of 0 is no underflow
 
   static size_t longest(const Paths& paths) {
     int most = 0;
@@ -110,6 +111,9 @@ class PathMarginals {
       if (total < kSmallestSum) return false;
       values.own[variable] = message[labels_[variable]] / total;
       values.given_previous[variable] = t > 0 ? steps_[t] : values.own[variable];
+      // The sums can be sound though the labelling's own weight has underflowed on the way.
+      const float least = std::min(values.own[variable], values.given_previous[variable]);
+      if (least < kSmallestSum && beta > kWarmest) return false;
       if (!values.all) continue;
       shape_.scale(message, 1 / total, message);
       std::copy_n(message, shape_.labels, values.all + size_t(variable) * shape_.labels);

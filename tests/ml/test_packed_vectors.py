@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import spacy
 
 from spacy_nsr.ml.modules.packed_vectors import PackedVectors
 from tests.pipeline.test_engine_in_use import assert_like_pytorch, output
@@ -49,8 +48,8 @@ def test_a_model_with_packed_vectors_needs_none_in_its_pipeline():
     expected = assert_like_pytorch(nlp, lambda: texts)
     assert expected[0]
 
-    bare = spacy.blank("en")
-    pipe = bare.add_pipe("nsr_ner").from_bytes(nlp.get_pipe("nsr_ner").to_bytes(exclude=["vocab"]))
+    bare, saved = tiny_nlp(), nlp.get_pipe("nsr_ner").to_bytes(exclude=["vocab"])
+    pipe = bare.get_pipe("nsr_ner").from_bytes(saved)
     assert len(pipe.model.layers[0].shims[0].module.packed.keys) == 3
     assert not bare.vocab.vectors.size
     assert output(bare.pipe(texts)) == expected

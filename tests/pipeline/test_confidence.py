@@ -53,12 +53,14 @@ def test_a_clear_mention_raises_the_confidence_of_a_linked_one(trained_nlp):
     assert linked > alone
 
 
-def test_many_links_weigh_as_one_in_the_second_view(simd):
+# Format 1 divides a link by the root of the product of its two ends' counts of links.
+@pytest.mark.parametrize(("loopy", "shared"), [(False, 4 / 4), (True, 4 / np.sqrt(4 * 1))])
+def test_many_links_weigh_as_one_in_the_second_view(simd, loopy, shared):
     agree = np.tile([[0.0, 0.0], [0.0, 1.0]], (4, 1, 1))
     graph = FactorGraph([[0, 0]] + [[0, 50]] * 4, [[0, k] for k in range(1, 5)], agree)
-    settings = np.full(5, -1), None, 9, np.zeros(2, "f"), [(1.0, False), (1.0, True)], False
+    settings = np.full(5, -1), None, 9, np.zeros(2, "f"), [(1.0, False), (1.0, True)], loopy
     _, evidence, _ = kernels().find_spans(host_graph(graph), 0, *settings, None)
-    np.testing.assert_allclose(evidence[:2], expit([4, 4 / np.sqrt(4 * 1)]), atol=1e-4)
+    np.testing.assert_allclose(evidence[:2], expit([4, shared]), atol=1e-4)
 
 
 def test_no_decoded_span_is_given_long_odds_against(trained_nlp):
