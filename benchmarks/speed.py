@@ -1,5 +1,6 @@
 """Prediction speed against a peer, from plain strings, on one core. Writes docs/benchmarks.md."""
 
+import gc
 import os
 import statistics
 from pathlib import Path
@@ -42,6 +43,7 @@ def one_round(nlp: Language, texts: list[str], sentences: list[str]) -> dict[str
     spent: list[float] = []
     in_engine: list[float] = []
     docs = []
+    gc.collect()  # the pipeline that was timed before
     with timing(nlp, "make_doc", spent), timing(Engine, "search", in_engine):
         cold = seconds(lambda: docs.extend(nlp.pipe(texts)))
     n_tokens = sum(map(len, docs))
