@@ -42,7 +42,7 @@ def search_table() -> list[list[str]]:
             cells = (
                 f"{proved[0]} of {proved[1]}",
                 f"{run['test']['worst_fifth']:.3f}",
-                f"{lost:.2f}",
+                f"{round(lost, 2) + 0.0:.2f}",
             )
             rows.append([f"`{corpus}`", *cells])
     return rows
