@@ -11,7 +11,7 @@ CPP_FILES := $(shell find csrc -name '*.cpp' -o -name '*.h' -o -name '*.hpp')
 # Installing compiles the kernel, so a change to its sources installs again.
 BUILD_INPUTS := pyproject.toml setup.py constraints.txt $(shell find csrc -type f)
 
-.PHONY: run test lint sanitize check-dist
+.PHONY: run test test-flair lint sanitize check-dist
 
 run: .venv/installed
 	$(BIN)/python -m spacy project run all . $(ARGS)
@@ -19,6 +19,9 @@ run: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest $(ARGS)
+
+test-flair: .venv/flair/installed
+	.venv/flair/bin/python -m pytest tests/flair $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -44,3 +47,11 @@ $(BIN)/pip:
 .venv/installed-dev: $(BUILD_INPUTS) | $(BIN)/pip
 	$(INSTALL) '.[dev]'
 	touch $@ .venv/installed
+
+# Flair needs an older transformers than the one that constraints.txt names.
+.venv/flair/installed: $(BUILD_INPUTS) | $(BIN)/pip
+	$(PYTHON) -m venv .venv/flair
+	grep -v '^transformers=' constraints.txt > .venv/flair/constraints.txt
+	.venv/flair/bin/python -m pip install --constraint .venv/flair/constraints.txt \
+		--editable '.[flair]' 'transformers<5' pytest
+	touch $@

@@ -1,7 +1,7 @@
 """The entry point: importing this module registers everything that a config can name."""
 
 from .corpus import examples, variants
-from .ml import encoder, model, paper_encoder
+from .ml import encoder, flair, model, paper_encoder
 from .pipeline import decoders, objectives, scorer, skip_edges
 from .pipeline.factory import make_nsr_ner
 from .training import calibration, optimizers
@@ -11,6 +11,7 @@ __all__ = [
     "decoders",
     "encoder",
     "examples",
+    "flair",
     "make_nsr_ner",
     "model",
     "objectives",

@@ -11,8 +11,8 @@ from thinc.types import Floats2d
 
 FROZEN_NAME = "nsr_frozen"
 
-# 3 GB of a base-size transformer's states. Docs past it are encoded anew each time.
-_MAX_CACHED_TOKENS = 1_000_000
+# 1.4 million tokens of a base-size transformer, or 260,000 of Flair. Others are encoded each time.
+_MAX_CACHED_BYTES = 4 << 30
 
 
 class _Cache:
@@ -48,7 +48,7 @@ def init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
 def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
     cache: _Cache = model.attrs["cache"]
     if is_train and not cache.states:
-        cache.room = _MAX_CACHED_TOKENS
+        cache.room = _MAX_CACHED_BYTES
     # One Doc at a time: padding would cost more than batching saves, and memory stays bounded.
     return [_states(model, doc) for doc in docs], lambda _: []
 
@@ -60,7 +60,7 @@ def _states(model: Model, doc: Doc) -> Floats2d:
     key = hashlib.blake2b(doc.to_array([ORTH, SPACY, SENT_START]).tobytes()).digest()
     if (states := cache.states.get(key)) is None:
         (states,) = model.layers[0].predict([doc.copy()])  # A transformer annotates its Docs.
-        if len(doc) <= cache.room:
+        if states.nbytes <= cache.room:
             cache.states[key] = states
-            cache.room -= len(doc)
+            cache.room -= states.nbytes
     return states

@@ -1,4 +1,5 @@
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import torch
 from spacy.vectors import Vectors
 from thinc.api import SGD, Model
 
+from spacy_nsr.ml.flair import build_flair
 from spacy_nsr.ml.modules.dense_heads import DenseHeads
 from spacy_nsr.ml.paper_encoder import build_paper_encoder
 
@@ -100,3 +102,11 @@ def test_digits_are_read_as_zeros_over_floret_vectors_too():
     encoder = build_paper_encoder(**SMALL, zero_digits=True).initialize(X=[nlp("in")])
     first, second = encoder.predict([nlp("in 1996"), nlp("in 2024")])
     np.testing.assert_allclose(first, second, atol=1e-6)
+
+
+def test_flair_names_its_extra_if_it_is_missing(monkeypatch):
+    monkeypatch.setitem(sys.modules, "flair", None)
+    monkeypatch.delitem(sys.modules, "spacy_nsr.ml.modules.flair_models", raising=False)
+    monkeypatch.delattr("spacy_nsr.ml.modules.flair_models", raising=False)
+    with pytest.raises(ValueError, match="the flair extra"):
+        build_flair()

@@ -14,7 +14,8 @@ from tests.support import ROOT, SAMPLE, sample_docs
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(has no word vectors|is not calibrated)")
 
-NAMES = sorted(path.stem for path in (ROOT / "configs").glob("*.cfg"))
+# tests/flair has the one that is left out.
+NAMES = sorted({path.stem for path in (ROOT / "configs").glob("*.cfg")} - {"nsr_flair"})
 MODEL = "components.nsr_ner.model"
 TRANSFORMERS = {
     "nsr_transformer": "components.transformer.model",
