@@ -1,8 +1,9 @@
 """Threads: our own, for kernels that release the GIL, and a limit on those of other libraries."""
 
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -10,6 +11,8 @@ from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_turn = threading.local()
 
 
 def map_threads(
@@ -35,6 +38,40 @@ def map_threads(
         for worker in [pool.submit(work) for _ in range(n_workers)]:
             worker.result()
     return [results[index] for index in range(len(items))]
+
+
+def map_in_turns(
+    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> list[Result]:
+    """`map_threads`, with one thread at a time in `function` except where it is `out_of_turn`.
+
+    NumPy hands over the GIL at most calls. Left to that, threads share out their Python code so
+    evenly that they fall into step, and then no native code runs beside it.
+    """
+    lock = threading.Lock()
+
+    def in_turn(item: Item) -> Result:
+        with lock:
+            _turn.lock = lock
+            try:
+                return function(item)
+            finally:
+                _turn.lock = None
+
+    return map_threads(in_turn, items, n_threads)
+
+
+@contextmanager
+def out_of_turn() -> Iterator[None]:
+    """Let the next thread of `map_in_turns` go on, during a long native call."""
+    lock = getattr(_turn, "lock", None)
+    if lock:
+        lock.release()
+    try:
+        yield
+    finally:
+        if lock:
+            lock.acquire()
 
 
 def limit_library_threads(n_threads: int) -> AbstractContextManager:

@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.util import minibatch
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
 
@@ -20,7 +21,7 @@ from ..ml.gradients import clip_gradient_norm
 from ..ml.model import heads_shim, is_all_ours, is_typed, max_window_edges, predict_in_parts
 from ..segments import cut
 from ..settings import check_bool, check_choice, check_int, check_number, refuse
-from ..threads import limit_library_threads, map_threads
+from ..threads import limit_library_threads, map_in_turns
 from . import storage, surroundings
 from .confidence import UncalibratedWarning, to_probability
 from .cover import CoveredEntities, add_covers, write_cover
@@ -42,6 +43,8 @@ PRECISIONS = ("auto", "float32", "int16")
 
 # Tokens in one Batch in prediction, however large the pipeline's batches are.
 _MAX_ENGINE_TOKENS, _MAX_MODEL_TOKENS = 4096, 16384
+
+Result = TypeVar("Result")
 
 
 class SkipChainRecognizer(TrainablePipe):
@@ -226,13 +229,32 @@ class SkipChainRecognizer(TrainablePipe):
         """Multiply the learning rate of the next step, for callbacks: they have no optimizer."""
         self._step_scale = scale
 
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        """As spaCy's own, but one thread writes entities while the others search."""
+        if self.n_threads == 1:
+            yield from super().pipe(stream, batch_size=batch_size)
+            return
+
+        def annotate(docs: Sequence[Doc], found: Found) -> None:
+            self.set_annotations(docs, self._entities(docs, found))
+
+        for docs in minibatch(stream, batch_size):
+            try:
+                self._search_ranges(docs, self.skip_edges, annotate)
+            except Exception as error:
+                self.get_error_handler()(self.name, self, docs, error)
+            else:
+                yield from docs
+
     def predict(self, docs: Iterable[Doc]) -> list[list[Entity]]:
         """Each Doc's new entities. Neither the Docs nor the model change."""
-        return self._predict(list(docs), self.skip_edges)
+        docs = list(docs)
+        return self._entities(docs, self.search(docs))
 
     def predict_unlinked(self, docs: Iterable[Doc]) -> list[list[Entity]]:
         """What `predict` would give if the Docs had no skip edges."""
-        return self._predict(list(docs), no_edges)
+        docs = list(docs)
+        return self._entities(docs, self.search(docs, no_edges))
 
     def set_annotations(self, docs: Iterable[Doc], entities: Sequence[Sequence[Entity]]) -> None:
         for doc, found in zip(docs, entities, strict=True):
@@ -264,6 +286,12 @@ class SkipChainRecognizer(TrainablePipe):
 
     def search(self, docs: Sequence[Doc], rule: SkipEdgeRule | None = None) -> Found:
         """The Docs' new entities with their raw evidence."""
+        return Found.join(self._search_ranges(docs, rule or self.skip_edges, lambda _, x: x))
+
+    def _search_ranges(
+        self, docs: Sequence[Doc], rule: SkipEdgeRule, use: Callable[[Sequence[Doc], Found], Result]
+    ) -> list[tuple[int, Result]]:
+        """Search a few Docs at a time. Gives each range's start, and what `use` made of it."""
         self._check_ready(docs, trained=True)
         integers = self.precision == "int16" or (self.precision == "auto" and is_typed(self.model))
         engine = self._engine.get(self.model, integers) if self.decoder.is_exact else None
@@ -276,12 +304,12 @@ class SkipChainRecognizer(TrainablePipe):
         # The engine's threads each take whole batches. Otherwise they share one batch's windows.
         outer, inner = (self.n_threads, 1) if engine and len(ranges) > 1 else (1, self.n_threads)
 
-        def search_range(bounds: tuple[int, int]) -> tuple[int, Found]:
-            batch = self.prediction_batch(docs[slice(*bounds)], rule or self.skip_edges)
-            return bounds[0], search(batch, inner)
+        def search_range(bounds: tuple[int, int]) -> tuple[int, Result]:
+            some = docs[slice(*bounds)]
+            return bounds[0], use(some, search(self.prediction_batch(some, rule), inner))
 
         with nullcontext() if engine else self._own_threads():
-            return Found.join(map_threads(search_range, ranges, outer))
+            return map_in_turns(search_range, ranges, outer)
 
     def prediction_batch(self, docs: Sequence[Doc], rule: SkipEdgeRule) -> Batch:
         tokens = Tokens(docs)
@@ -302,8 +330,8 @@ class SkipChainRecognizer(TrainablePipe):
             )
         return batch
 
-    def _predict(self, docs: list[Doc], rule: SkipEdgeRule) -> list[list[Entity]]:
-        *places, evidence, marginals = self.search(docs, rule)
+    def _entities(self, docs: Sequence[Doc], found: Found) -> list[list[Entity]]:
+        *places, evidence, marginals = found
         confidences = to_probability(evidence, self.cfg["calibration"])
         entities: list[list[Entity]] = [[] for _ in docs]
         labels, columns = self.labels, [column.tolist() for column in (*places, confidences)]

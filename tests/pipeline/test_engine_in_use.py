@@ -83,6 +83,19 @@ def test_confidences_depend_on_neither_batch_threads_nor_cache(load_trained, tex
             assert output([nlp(text)]) == [entities]
 
 
+def test_on_threads_an_error_goes_to_the_handler_and_later_batches_go_on(load_trained, texts):
+    nlp, texts = load_trained(n_threads=2), [" ".join(texts), " ".join(texts), "", "Stop"] * 2
+    pipe, failed = nlp.get_pipe("nsr_ner"), []
+    expected = output(map(nlp, texts[:3]))
+    rule = pipe.skip_edges
+    pipe.skip_edges = lambda doc: 1 / 0 if doc.text == "Stop" else rule(doc)
+    with pytest.raises(ZeroDivisionError):
+        list(nlp.pipe(texts))
+    nlp.set_error_handler(lambda name, _, docs, error: failed.append((name, len(docs))))
+    assert output(nlp.pipe(texts[:-1], batch_size=4)) == expected
+    assert failed == [("nsr_ner", 4)]
+
+
 def test_the_engine_follows_every_change_of_weights(load_trained, texts):
     nlp, optimizer = load_trained(precision="float32"), Adam(0.002, use_averages=True)
     pipe, seen = nlp.get_pipe("nsr_ner"), []

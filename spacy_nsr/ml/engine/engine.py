@@ -10,7 +10,7 @@ from thinc.api import Model
 from ...batch import Batch, Factors, Tokens
 from ...native import extension, kernels
 from ...segments import Indices
-from ...threads import limit_library_threads
+from ...threads import limit_library_threads, out_of_turn
 from ..model import heads_shim, is_typed
 from ..reading import Reading, plan_reading
 from ..shim import ModuleShim, full_precision
@@ -57,7 +57,8 @@ class Engine:
             padded = (np.pad(array, margins) for array in flags) if any(margins) else flags
             if bonuses is not None and any(margins):
                 bonuses = np.pad(bonuses, (margins, (0, 0)))
-            extents, evidence, marginals = piece.search(*padded, bonuses, *settings)
+            with out_of_turn():
+                extents, evidence, marginals = piece.search(*padded, bonuses, *settings)
         if margins[0]:
             extents.reshape(-1, 3)[:, :2] -= margins[0]
         return extents, evidence, marginals
