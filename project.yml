@@ -17,7 +17,7 @@ vars:
   config: "nsr"
   # Settings to change in it, as in "training.max_steps=500 system.seed=1"
   overrides: ""
-  # A pipeline's name or folder, or a GloVe or fastText text file
+  # A pipeline's name or folder, a GloVe or fastText text file, or "glove" to download GloVe
   vectors: ""
   # Train on the development set too, to the config's last step, and keep the last weights
   train_on_dev: false
@@ -56,6 +56,7 @@ commands:
     script:
       - >-
         python -m scripts fetch "${vars.corpus}" --source="${vars.source}"
+        --vectors="${vars.vectors}"
         --train="${vars.train}" --dev="${vars.dev}" --test="${vars.test}"
 
   - name: convert
@@ -144,9 +145,9 @@ commands:
         "training/student/${vars.name}/packed" --name "${vars.name}" --version "${vars.version}"
 
   - name: reproduce-data
-    help: "Fetch and convert the English and Dutch corpora"
+    help: "Fetch and convert the English and Dutch corpora, and fetch GloVe"
     script:
-      - python -m scripts fetch conll03-en --source="${vars.source}"
+      - python -m scripts fetch conll03-en --source="${vars.source}" --vectors=glove
       - python -m scripts convert conll03-en
       - python -m scripts fetch conll02-nl --source="${vars.source}"
       - python -m scripts convert conll02-nl

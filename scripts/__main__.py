@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from .corpora import SPLITS, corpus_files, corpus_lang
-from .fetch import fetch
+from .fetch import fetch, fetch_glove
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -29,6 +29,8 @@ def run_step(args: argparse.Namespace) -> None:
     # spaCy takes seconds to import, so only the steps that need it do so.
     if args.step == "fetch":
         fetch(args.corpus, own_files, Path(args.source).expanduser() if args.source else None)
+        if args.vectors == "glove" and not Path("glove").exists():
+            fetch_glove()
     elif args.step == "convert":
         from spacy_nsr.cli import app
 

@@ -12,6 +12,8 @@ from spacy import util
 from spacy_nsr.cli.overrides import read_overrides
 from spacy_nsr.config import load_config
 
+from .corpora import GLOVE_FILE
+
 
 def configure(
     output: Path,
@@ -55,6 +57,8 @@ def prepare_vectors(vectors: str, lang: str) -> tuple[str, str]:
     if util.is_package(vectors):
         return vectors, f"version {util.get_package_version(vectors)}"
     path = Path(vectors).expanduser()
+    if vectors == "glove" and not path.exists():
+        path = GLOVE_FILE
     if (path / "vocab" / "vectors").is_file():
         return path.as_posix(), file_stamp(path / "vocab" / "vectors")
     if not path.is_file():

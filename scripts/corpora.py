@@ -24,6 +24,10 @@ class Corpus:
     download: Download | None = None
 
 
+# GloVe (Pennington et al. 2014, public domain), and the table in it that both papers use.
+GLOVE = Download("https://nlp.stanford.edu/data/glove.6B.zip", "056ea991adb4740ac6bf1b6d9b50408b")
+GLOVE_FILE = Path("assets", "glove", "glove.6B.100d.txt")
+
 CORPORA = {
     "sample": Corpus(
         "en",

@@ -1,4 +1,4 @@
-"""Put a corpus's files into assets/NAME/, from the web or from a local folder.
+"""Put a corpus's files, or GloVe, into assets/NAME/, from the web or from a local folder.
 
 `spacy project assets` will not do: it succeeds on a wrong checksum and keeps the wrong file.
 """
@@ -13,7 +13,7 @@ from urllib.request import urlopen
 
 from tqdm import tqdm
 
-from .corpora import CORPORA, Download, corpus_files
+from .corpora import CORPORA, GLOVE, GLOVE_FILE, Download, corpus_files
 
 
 def fetch(name: str, own_files: list[str], source: Path | None = None) -> None:
@@ -32,6 +32,18 @@ def fetch(name: str, own_files: list[str], source: Path | None = None) -> None:
         if not file.exists():
             raise FileNotFoundError(f"{file} does not exist. Paths start at {Path.cwd()}.")
         print(f"Found {file}")
+
+
+def fetch_glove() -> None:
+    """An archive that was put in its folder by other means is not downloaded."""
+    if not GLOVE_FILE.exists():
+        GLOVE_FILE.parent.mkdir(parents=True, exist_ok=True)
+        download, unfinished = obtain(GLOVE, GLOVE_FILE.parent, None), GLOVE_FILE.parent / "part"
+        with zipfile.ZipFile(download) as archive:
+            unfinished.write_bytes(archive.read(GLOVE_FILE.name))
+        unfinished.rename(GLOVE_FILE)
+        download.unlink()  # Its other tables take 700 MB.
+    print(f"Found {GLOVE_FILE}")
 
 
 def find(file_name: str, source: Path) -> Path:
@@ -57,13 +69,14 @@ def obtain_licensed(files: list[Path], source: Path | None) -> None:
 def obtain(download: Download, folder: Path, source: Path | None) -> Path:
     """The file with the right checksum: from `source`, from an earlier run or from the web."""
     path = folder / download.name
+    data: bytes | bytearray
     if source:
         origin = find(download.name, source)
         location, data = str(origin), origin.read_bytes()
     elif path.exists() and md5(path.read_bytes()) == download.md5:
         return path
     else:
-        location, data = download.url, read_url(download)
+        location, data = download.url, read_url(download, path)
     if md5(data) != download.md5:
         raise ValueError(
             f"{location} has the MD5 checksum {md5(data)}, not {download.md5}: it is damaged or "
@@ -73,11 +86,11 @@ def obtain(download: Download, folder: Path, source: Path | None) -> Path:
     return path
 
 
-def md5(data: bytes) -> str:
+def md5(data: bytes | bytearray) -> str:
     return hashlib.md5(data, usedforsecurity=False).hexdigest()
 
 
-def read_url(download: Download) -> bytes:
+def read_url(download: Download, path: Path) -> bytearray:
     data = bytearray()
     try:
         with (
@@ -90,9 +103,9 @@ def read_url(download: Download) -> bytes:
     except (OSError, HTTPException) as error:
         raise OSError(
             f"Cannot download {download.url}: {error}. Try again, or get the file another way "
-            f"and name its folder with --vars.source."
+            f"and save it as {path}. For a corpus, --vars.source can name its folder instead."
         ) from error
-    return bytes(data)
+    return data
 
 
 def extract(archive_path: Path, files: list[Path]) -> None:

@@ -45,8 +45,8 @@ def map_in_turns(
 ) -> list[Result]:
     """`map_threads`, with one thread at a time in `function` except where it is `out_of_turn`.
 
-    NumPy hands over the GIL at most calls. Left to that, threads share out their Python code so
-    evenly that they fall into step, and then no native code runs beside it.
+    NumPy hands over the GIL at most calls, so threads would otherwise all prepare their input at
+    once, and then all make their native call. In turns, one prepares while another's call runs.
     """
     lock = threading.Lock()
 

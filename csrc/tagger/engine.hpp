@@ -24,7 +24,7 @@ struct Windows {
   std::vector<Group> groups;  // the chain first
 };
 
-// Which tags each token may take, and which it should.
+// Which tags each token may take, and what name lists add to their scores.
 struct Constraints {
   const int64_t* fixed;                 // [tokens]: a tag, or kUnknown
   const bool *is_first, *is_last;       // [tokens]: of a sentence

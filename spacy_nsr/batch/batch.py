@@ -1,4 +1,4 @@
-"""Everything that the Docs decide: the shape of their factor graphs, cut into windows."""
+"""The model's input: the Docs' tokens and edges, cut into windows that are decoded apart."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

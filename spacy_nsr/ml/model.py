@@ -10,7 +10,7 @@ from spacy.util import registry
 from thinc.api import Model, torch2xp
 from thinc.types import Floats2d
 
-from ..batch import SKIP, Batch, Factors, Known, Tokens, make_batch
+from ..batch import CHAIN, Batch, Factors, Known, Tokens, make_batch
 from ..crf.typed import PLACES
 from ..settings import check_bool, check_int, check_number
 from .encoder import ENCODER_NAME, build_encoder
@@ -90,7 +90,8 @@ registry.architectures.register("spacy_nsr.SkipChain.v2", func=build_typed_skip_
 
 def forward(model: Model, batch: Batch | list[Doc], is_train: bool) -> tuple[Factors, Callable]:
     if not isinstance(batch, Batch):  # Docs, as `spacy debug model` gives, get a bare chain.
-        tokens, links = Tokens(batch), {SKIP: np.zeros((0, 2), dtype=np.int64)}
+        tokens, groups = Tokens(batch), heads_shim(model).module.groups
+        links = {name: np.zeros((0, 2), dtype=np.int64) for name in groups if name != CHAIN}
         batch = make_batch(tokens, Known.nothing(len(tokens)), links, max_window_edges(model))
     states, backprop_encoder = _encode(model, batch.tokens, is_train)
     factors, backprop_heads = model.layers[1]((states, batch), is_train)
@@ -143,13 +144,13 @@ def heads_forward(
             torch.autograd.backward(*zip(*learnt, strict=True))
         return cast(Floats2d, torch2xp(cast(torch.Tensor, states.grad)))
 
-    on_host = {name: table.numpy(force=True) for name, table in tables.items()}
+    on_host = {name: tables[name].numpy(force=True) for name in batch.edges}
     return Factors(batch, unary.numpy(force=True), on_host), backprop
 
 
 def init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
     encoder, heads = model.layers
-    # Ours counts words in all Docs. Others may run on what they are given, so they get few.
+    # Our encoder counts the words of all Docs. Another may run its network on them, so it gets few.
     counts_words = any(node.name == ENCODER_NAME for node in encoder.walk())
     encoder.initialize(X=X if counts_words or X is None else X[:_INIT_SAMPLE])
     heads_shim(model).build(

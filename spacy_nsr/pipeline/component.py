@@ -167,7 +167,7 @@ class SkipChainRecognizer(TrainablePipe):
             self._draw_weights([each.predicted for each in examples if len(each.predicted)], nlp)
         callback = nlp.config["training"].get("before_to_disk") if nlp else None
         if isinstance(callback, dict) and callback.get("@callbacks") == CALIBRATE_CALLBACK:
-            self._warned.add("uncalibrated")  # every model that this training saves will be
+            self._warned.add("uncalibrated")  # No warning: each save will calibrate it.
 
     def _draw_weights(self, docs: list[Doc], nlp: Language | None) -> None:
         with self._own_threads():
@@ -230,7 +230,7 @@ class SkipChainRecognizer(TrainablePipe):
         self._step_scale = scale
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        """As spaCy's own, but one thread writes entities while the others search."""
+        """As spaCy's own, but each thread also writes the entities that it found."""
         if self.n_threads == 1:
             yield from super().pipe(stream, batch_size=batch_size)
             return
@@ -267,7 +267,7 @@ class SkipChainRecognizer(TrainablePipe):
         return join_graphs(self.graphs(doc), len(self.scheme))
 
     def graphs(self, doc: Doc) -> Iterator[DocGraph]:
-        """The same in consecutive parts, and with the model's own kind of table."""
+        """`factor_graph` in consecutive parts, whose typed tables are not expanded to dense."""
         for factors in self.factors([doc]):
             yield make_graph(factors, self.scheme, masked=True, clamped=True)
 
@@ -294,7 +294,7 @@ class SkipChainRecognizer(TrainablePipe):
         """Search a few Docs at a time. Gives each range's start, and what `use` made of it."""
         self._check_ready(docs, trained=True)
         integers = self.precision == "int16" or (self.precision == "auto" and is_typed(self.model))
-        engine = self._engine.get(self.model, integers) if self.decoder.is_exact else None
+        engine = self._engine.get(self.model, integers) if self.decoder.is_built_in else None
         loopy = self.cfg["loopy_confidence"]
         search = Search(
             self.model, engine, self.decoder, self.scheme, self.seen_names, loopy, self.tuning

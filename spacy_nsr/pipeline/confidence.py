@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import expit, logit
 from spacy.tokens import Doc, Span
 
-# The views of a graph in which a span is weighed: a temperature, and whether a token's skip edges
-# count as one in all. The first is near 1 for most entities, right or wrong. The second is more
-# cautious, and knows that the repeats of a name are not independent witnesses.
+# A view is one way to compute a span's probability: the temperature that divides the scores, and
+# whether a token's skip edges are scaled to weigh as much as one edge. In the first view most
+# entities are near certain, right or wrong. The second is more cautious, since the repeats of a
+# name are not independent witnesses.
 VIEWS = [(1.0, False), (4.0, True)]
 _LEAST_DOUBT = 1e-5
 

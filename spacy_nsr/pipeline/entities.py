@@ -41,7 +41,7 @@ def preset_tags(tokens: Tokens, scheme: TagScheme, overwrite: bool) -> Known:
 
 
 def write_entities(doc: Doc, entities: Sequence[Entity], overwrite: bool) -> None:
-    """Add entities and mark the remaining tokens O. Assigning doc.ents would erase blocks."""
+    """Add entities and mark the other tokens O. Assigning doc.ents would unblock blocked ones."""
     if not len(doc):
         return
     array: Any = doc.to_array([*_ATTRS, IDX, LENGTH])
@@ -59,6 +59,6 @@ def write_entities(doc: Doc, entities: Sequence[Entity], overwrite: bool) -> Non
     new: Any = np.array([codes, types], dtype=np.uint64)
     new[0, new[0] == iob.UNKNOWN] = iob.OUTSIDE
     if overwrite or np.count_nonzero(array[:, 2:4]):
-        array[new[1] != array[:, 1], 2:4] = 0  # an id that was left on a token of ours
+        array[new[1] != array[:, 1], 2:4] = 0  # A relabelled token loses its kb_id and id.
         doc.from_array(_ATTRS[2:], array[:, 2:4])
     doc.from_array(_ATTRS[:2], new.T)

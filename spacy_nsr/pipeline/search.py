@@ -27,8 +27,8 @@ from .tuning import Tuning
 _MAX_ENGINE_PART = 2**15
 _NO_MARGINALS = np.zeros((0, 0), dtype=np.float32)
 
-# Each span's first token, last token and first tag, and its probability in each view; and each
-# token's marginals, flat.
+# Each span's first token, last token and first tag, and its probability in each of
+# confidence.VIEWS; and each token's marginals, flat.
 _Spans = tuple[Indices, np.ndarray, np.ndarray]
 
 
@@ -40,7 +40,8 @@ class Found(NamedTuple):
     ends: Indices
     labels: Indices
     evidence: np.ndarray  # [entities, 3]: two log-odds, and whether training has shown the name
-    marginals: np.ndarray  # [tokens, covers]; with no covers or no tokens, [0, 0]
+    # [tokens, labels with a promised recall], for cover.py. With none of either, [0, 0].
+    marginals: np.ndarray
 
     @classmethod
     def join(cls, parts: Iterable[tuple[int, "Found"]]) -> "Found":
@@ -63,7 +64,7 @@ class Search:
     decoder: Decoder
     scheme: TagScheme
     seen: SeenNames
-    loopy: bool  # whether evidence is weighed as a calibration of format 1 expects
+    loopy: bool  # use loopy belief propagation, which calibrations of format 1 were fitted to
     tuning: Tuning
 
     def __call__(self, batch: Batch, n_threads: int) -> Found:
@@ -112,7 +113,7 @@ class Search:
             host_graph(graph),
             graph.n_transitions,
             factors.batch.fixed,
-            None if self.decoder.is_exact else self.decoder(factors, self.scheme),
+            None if self.decoder.is_built_in else self.decoder(factors, self.scheme),
             self.decoder.max_sweeps,
             self.scheme.masks(is_typed(self.model)).first,
             VIEWS,

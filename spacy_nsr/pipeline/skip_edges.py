@@ -14,14 +14,15 @@ from ..segments import Flags, Indices, changes
 from ..settings import check_bool, check_int, check_number
 
 SkipEdgeRule = Callable[[Doc], ArrayLike]
-_SHORT_TEXT = 64  # tokens, which often have no repeat at all
+# Below this many tokens, it pays to check first whether any word repeats at all.
+_SHORT_TEXT = 64
 
 
 class BatchRule:
     """A rule that can also link the tokens of many Docs at once."""
 
     def link(self, tokens: Tokens) -> Indices:
-        """The edges Doc by Doc, each with its earlier token first."""
+        """[S, 2] indices among all the tokens: Doc by Doc, the earlier token first. Not checked."""
         return np.zeros((0, 2), dtype=np.int64)
 
     def __call__(self, doc: Doc) -> Indices:

@@ -6,9 +6,11 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
+import spacy
 
 from scripts.__main__ import main
-from scripts.corpora import CORPORA, Download
+from scripts.configure import prepare_vectors
+from scripts.corpora import CORPORA, GLOVE_FILE, Download
 from scripts.fetch import md5
 from spacy_nsr import read_conll
 
@@ -25,14 +27,21 @@ def site(tmp_path, monkeypatch):
     with zipfile.ZipFile(folder / "conll2002.zip", "w") as archive:
         for name in ["ned.train", "ned.testa", "ned.testb", "esp.train"]:
             archive.writestr(f"conll2002/{name}", f"{name} N O\n")
+    with zipfile.ZipFile(folder / "glove.6B.zip", "w") as archive:
+        archive.writestr("glove.6B.50d.txt", "the 1\nparis 2\n")
+        archive.writestr("glove.6B.100d.txt", "the 1 2\nparis 3 4\n")
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder))
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+
+    def served(name):
+        url = f"http://127.0.0.1:{server.server_port}/{name}"
+        return Download(url, md5((folder / name).read_bytes()))
+
     for name, corpus in CORPORA.items():
         if corpus.download:
-            file = folder / corpus.download.name
-            url = f"http://127.0.0.1:{server.server_port}/{file.name}"
-            download = Download(url, md5(file.read_bytes()))
+            download = served(corpus.download.name)
             monkeypatch.setitem(CORPORA, name, replace(corpus, download=download))
+    monkeypatch.setattr("scripts.fetch.GLOVE", served("glove.6B.zip"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.chdir(tmp_path)
     yield folder
@@ -50,6 +59,15 @@ def test_one_file_is_downloaded_and_split_by_document(site):
     assert first_words("assets/wikigold/test.conll") == ["Article6", "Article13"]
     rest = [f"Article{i}" for i in range(15) if i not in (5, 6, 12, 13)]
     assert first_words("assets/wikigold/train.conll") == rest
+
+
+def test_glove_is_downloaded_once_and_becomes_the_vectors(site):
+    main(["fetch", "wikigold", "--vectors=glove"])
+    (site / "glove.6B.zip").unlink()
+    main(["fetch", "wikigold", "--vectors=glove"])
+    assert list(GLOVE_FILE.parent.iterdir()) == [GLOVE_FILE]
+    pipeline, _ = prepare_vectors("glove", "en")
+    assert spacy.load(pipeline).vocab["paris"].vector.tolist() == [3, 4]
 
 
 def test_an_archive_is_downloaded_once_and_unpacked(site):

@@ -34,6 +34,7 @@ class Engine:
             kernels(), weights, self._n_tags, self._is_typed, integers
         )
         self._cache = TypeCache(weights["marks"].shape[1])
+        self._groups = list(heads_shim(model).module.groups)
         self._word_keys = encoder.word_keys.numpy()
         self._reading = layer.attrs["context"], encoder.topic is not None, encoder.n_marks
         self._vector_width, self._packed = encoder.vector_width, encoder.packed
@@ -49,8 +50,8 @@ class Engine:
     ) -> tuple[Indices, np.ndarray, np.ndarray]:
         """The spans in a batch, or a part of one, with their evidence, as `find_spans` gives them.
 
-        `settings` are the three masks, `max_sweeps`, the views, whether they are loopy, and the
-        sets of tags whose marginals are wanted.
+        `settings` are the masks of legal tags (`TagScheme.masks`), `max_sweeps`, and the rest of
+        `SpanSettings` in csrc/tagger/spans.hpp: the views, `loopy` and the sets of tags.
         """
         with self._piece(batch, reading) as (piece, margins):
             flags = batch.fixed, batch.is_first, batch.is_last
@@ -71,9 +72,9 @@ class Engine:
             window = batch.part(k, k + 1)
             with self._piece(window, reading) as (piece, _):
                 ((unary, flat),) = piece.scores()
-            counts = np.cumsum([len(ends) for ends in window.edges.values()])
+            counts = np.cumsum([len(window.edges[name]) for name in self._groups])
             tables = flat.reshape(counts[-1], *shape) if counts[-1] else flat
-            groups = dict(zip(window.edges, np.split(tables, counts[:-1]), strict=True))
+            groups = dict(zip(self._groups, np.split(tables, counts[:-1]), strict=True))
             yield Factors(window, unary.reshape(-1, self._n_tags), groups)
 
     @contextmanager
@@ -94,7 +95,7 @@ class Engine:
                 (words - (start - before), rows, reading.marks, *reading.reach, reading.lengths),
                 before + len(batch) + after,
                 batch.bounds + before,
-                [(ends + before, batch.edge_bounds[name]) for name, ends in batch.edges.items()],
+                [(batch.edges[name] + before, batch.edge_bounds[name]) for name in self._groups],
             ),
             (before, after),
         )
