@@ -107,7 +107,7 @@ def make_variants(
     level: float = 0.2,
     lower: float = 0.12,
     upper: float = 0.03,
-    title: float = 0.03,
+    title: float = 0.06,
     wrapped: float = 0.08,
     lists: float = 0.15,
 ) -> Augmenter:

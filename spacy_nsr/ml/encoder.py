@@ -88,16 +88,19 @@ def build_layout_encoder(
     name_dropout: float = 0.2,
     include_static_vectors: bool = True,
     packed_vectors: int = 0,
+    neighbour_weight: float = 0.1,
 ) -> Model[list[Doc], list[Floats2d]]:
     """The same, but told of the line breaks and tabs around each word.
 
     With `packed_vectors`, initialising copies that many words' static vectors into the model,
-    compressed. It then works in a pipeline with any vectors, or none.
+    compressed. It then works in a pipeline with any vectors, or none. `neighbour_weight` is that of
+    a second loss in training with dropout, for which one layer tells each word's neighbours.
     """
     check_int("packed_vectors", packed_vectors, minimum=0)
+    check_number("neighbour_weight", neighbour_weight)
     sizes = width, depth, context, char_filters, word_width, max_words, topic_width
     model = build_encoder(*sizes, word_dropout, name_dropout, include_static_vectors)
-    model.attrs["sizes"]["layout"] = True
+    model.attrs["sizes"] |= {"layout": True, "neighbour_weight": neighbour_weight}
     model.attrs["packed_vectors"] = packed_vectors
     return model
 

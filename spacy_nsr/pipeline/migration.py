@@ -16,7 +16,7 @@ _FIRST_DEFAULTS = {
     "spacy_nsr.CharBiLSTM.v2": "spacy_nsr.CharBiLSTM.v1",
     "spacy_nsr.Repeats.v1": "spacy_nsr.NextMentions.v1",
 }
-_LATER_SETTINGS = ("packed_vectors",)
+_LATER_SETTINGS = ("packed_vectors", "neighbour_weight")
 
 
 def _with_first_defaults(config: Any) -> Any:

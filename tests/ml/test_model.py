@@ -7,6 +7,7 @@ from thinc.api import SGD
 from spacy_nsr.ml.encoder import build_encoder
 from spacy_nsr.ml.gradients import clip_gradient_norm
 from spacy_nsr.ml.model import build_dense_skip_chain, build_typed_skip_chain, heads_shim
+from spacy_nsr.ml.modules.typed_heads import TypedHeads
 from tests.ml.builders import linked_batch, random_model
 from tests.support import TINY_ENCODER
 
@@ -71,3 +72,12 @@ def test_typed_heads_give_nothing_of_a_size_that_is_quadratic_in_the_types(width
     assert factors.unary.shape == (4, 1201)
     assert [tables.shape for tables in factors.tables.values()] == [(3, 341), (1, 341)]
     assert sum(weight.numel() for weight in heads_shim(model).module.parameters()) < 100 * 1201
+
+
+def test_outside_scores_less_with_dropout_than_in_prediction():
+    widths = {"state_width": 2, "unary_width": 2, "transition_width": 2, "skip_width": 2}
+    heads = TypedHeads(**widths, n_tags=5, boundary_scores=False, hidden_dropout=0.5)
+    edges = dict.fromkeys(["chain", "skip"], torch.tensor([[0, 1]]))
+    # New heads score by their biases alone, so dropping inputs changes nothing else.
+    plain, dropped = (heads(torch.randn(2, 2), edges, rate)[0] for rate in (0.0, 0.3))
+    torch.testing.assert_close(plain - dropped, torch.tensor([[0.75, 0, 0, 0, 0]] * 2))

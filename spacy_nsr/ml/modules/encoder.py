@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from .dropout import drop
 from .lstm import BiLSTM
+from .neighbours import NeighbourTask
 from .packed_vectors import PackedVectors
 from .topic import Topic
 
@@ -76,6 +77,7 @@ class Encoder(nn.Module):
         vector_width: int,
         layout: bool = False,
         n_packed: int = 0,
+        neighbour_weight: float = 0.0,
     ) -> None:
         super().__init__()
         self.word_dropout = word_dropout
@@ -99,6 +101,9 @@ class Encoder(nn.Module):
         self.layout = nn.Parameter(torch.zeros(_LAYOUT_MARKS, input_width)) if layout else None
         self.lstm = BiLSTM(input_width, width // 2, depth)
         self.topic = Topic(input_width, topic_width) if topic_width else None
+        # Above the first layer, a state has already seen its neighbours.
+        has_task = neighbour_weight and depth == 1
+        self.task = NeighbourTask(input_width, width // 2, neighbour_weight) if has_task else None
 
     def forward(
         self,
@@ -117,6 +122,8 @@ class Encoder(nn.Module):
         table = self._embed(types)
         # A word's repeats share their dropout mask, and so one projection into the gates.
         states = self.lstm(drop(table, dropout), tokens, lengths, dropout)
+        if dropout and self.task is not None:
+            states = self.task(states, table, tokens, lengths)
         if self.topic is None:
             return states
         return torch.cat([states, self.topic(table, tokens, reach, dropout)], dim=1)

@@ -23,6 +23,9 @@ _DORMANT = -1000.0
 # alone leaves it low, since `row` and `col` already tell a word of the other's context. But only
 # the table can pass on what the encoder does not see: a preset, or a match in a name list.
 _CLASH = {"chain": 0.0, "skip": 6.0}
+# Taken from O's score in training with dropout, and so given to it in prediction. Without this a
+# model finds more entities than is best for F1.
+_OUTSIDE_HANDICAP = 0.75
 
 
 class TypedPairHead(nn.Module):
@@ -125,7 +128,10 @@ class TypedHeads(nn.Module):
             features.append(sums)
         if self.boundary_scores:
             features.append(boundary_flags(states, edges["chain"]))
-        return self.unary(torch.cat(features, dim=1)), tables
+        unary = self.unary(torch.cat(features, dim=1))
+        if dropout:
+            unary[:, 0] -= _OUTSIDE_HANDICAP
+        return unary, tables
 
     @torch.no_grad()
     def inherit(self, smaller: "TypedHeads") -> None:
