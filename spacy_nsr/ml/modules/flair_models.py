@@ -17,7 +17,7 @@ _SENTENCES_TOGETHER = 32
 class FlairModels(nn.Module):
     def __init__(self, descriptions: list[dict[str, Any]]) -> None:
         super().__init__()
-        self.models = nn.ModuleList(
+        self.models: Any = nn.ModuleList(
             _untrained(f"model-{k}", **values) for k, values in enumerate(descriptions)
         )
         self.requires_grad_(False)
