@@ -4,9 +4,11 @@ import pytest
 import spacy
 from spacy.tokens import Span
 
-from tests.support import sample_examples, spans
+from spacy_nsr.corpus.examples import make_examples
+from tests.support import make_doc, sample_examples, spans, tiny_nlp, train
 
-GIBBS = {"decoder": {"@misc": "spacy_nsr.GibbsDecoder.v1"}}
+DECODERS = ["spacy_nsr.MapDecoder.v1", "spacy_nsr.GibbsDecoder.v1"]
+LABELS = ["PER", "ORG", "LOC"]
 AMBIGUOUS = "Opinions on Torvin remain divided . There were more questions about Torvin yesterday ."
 CLEAR = "Mr Torvin said that the plan was ready ."
 
@@ -18,17 +20,39 @@ def with_presets(nlp, text, presets=(), blocked=()):
     return nlp(doc)
 
 
-@pytest.fixture(params=["map", "gibbs"])
-def nlp(request, load_trained):
+@pytest.fixture(params=DECODERS)
+def decoder(request):
+    return spacy.registry.resolve({"decoder": {"@misc": request.param}})["decoder"]
+
+
+@pytest.fixture
+def nlp(load_trained, decoder):
     nlp = load_trained()
-    if request.param == "gibbs":
-        nlp.get_pipe("nsr_ner").decoder = spacy.registry.resolve(GIBBS)["decoder"]
+    nlp.get_pipe("nsr_ner").decoder = decoder
     return nlp
 
 
-@pytest.mark.parametrize("label", ["PER", "ORG", "LOC"])
-def test_a_preset_settles_the_other_mention(nlp, label):
-    preset, other = with_presets(nlp, AMBIGUOUS, [(2, 3, label)]).ents
+@pytest.fixture(scope="module")
+def undecided_nlp():
+    """It has seen this wording with each label, so it knows only that the two mentions agree.
+
+    In the sample corpus some sentence always gives the label, and its model guesses one boldly.
+    """
+    nlp = tiny_nlp()
+    docs = [
+        make_doc(nlp, AMBIGUOUS.replace("Torvin", f"{name}/B-{label}"))
+        for name in ("Kelaford", "Jaseby", "Morrin", "Talvo")
+        for label in LABELS
+    ]
+    train(nlp, list(make_examples(nlp, docs)), epochs=60, batch_size=len(docs))
+    return nlp
+
+
+@pytest.mark.filterwarnings("ignore:.*is not calibrated")
+@pytest.mark.parametrize("label", LABELS)
+def test_a_preset_settles_the_other_mention(undecided_nlp, decoder, label):
+    undecided_nlp.get_pipe("nsr_ner").decoder = decoder
+    preset, other = with_presets(undecided_nlp, AMBIGUOUS, [(2, 3, label)]).ents
     assert (preset.label_, preset._.nsr_confidence) == (label, None)
     assert (other.start, other.label_) == (11, label)
     assert other._.nsr_confidence > 0
