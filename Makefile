@@ -18,7 +18,7 @@ run: .venv/installed
 	$(BIN)/python -m spacy project run demo
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 test-flair: .venv/flair/installed
 	.venv/flair/bin/python -m pytest tests/flair $(ARGS)
