@@ -142,7 +142,8 @@ def test_the_cover_is_hidden_with_a_rulers_entities_of_its_label(trained_path):
 
 def test_the_cover_is_hidden_though_tokens_are_merged_after_it(trained_path):
     nlp = spacy.load(trained_path)
-    nlp.get_pipe("nsr_ner").tuning = Tuning(covers=[Cover("NAME", ["PER"], 0.01)])
+    # All labels, since a merged token is hidden whole where the cover has only a part of it.
+    nlp.get_pipe("nsr_ner").tuning = Tuning(covers=[Cover("NAME", ["PER", "ORG", "LOC"], 0.01)])
     nlp.to_disk("plain")
     text = " ".join(doc.text for doc in sample_docs("test", nlp)[:4])
     n_tokens = len(nlp(text))
