@@ -59,7 +59,7 @@ def test_independent_misses_are_allowed_as_coin_tosses_say():
     def chance_of_at_most(k, tosses):
         return sum(math.comb(tosses, heads) for heads in range(k + 1)) / 2**tosses
 
-    allowed = max(k for k in range(20) if chance_of_at_most(k, k + 21) <= 0.03)
+    allowed = max(k for k in range(20) if chance_of_at_most(k, k + 21) <= 0.015)
     assert recall_threshold(independent(2000), 0.99) == allowed > 0
 
 

@@ -20,7 +20,7 @@ from ...segments import Flags, Indices
 CERTAINTY = 0.9
 # The risk that is reckoned with. The rest is set aside for clusters that the data does not show,
 # and for trying many thresholds: benchmarks/tuning.py measures what comes of it.
-_RISK = 0.03
+_RISK = 0.015
 LEAST_DOCUMENTS = 20
 # The faults past a threshold are too few to show how they cluster, so the next ones are counted in.
 _LEAST_FAULTS = 20
