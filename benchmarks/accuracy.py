@@ -3,32 +3,22 @@
 Convert the corpora first: spacy project run reproduce-data
 """
 
-import statistics
 from typing import Annotated
 
 import typer
 
 from .measuring import publish
 from .runs import BENCHMARKS, CORPORA, RUNS
-from .scoring import Result, f1, results, summary, train_and_score
-
-
-def seconds_to_reach(runs: list[Result], peers: list[Result]) -> str:
-    """CPU seconds of training until the development F1 first equals the best of the peer's."""
-    target = max(point[2] for peer in peers for point in peer["curve"])
-    times = [next((t for _, t, f, *_ in run["curve"] if f >= target), None) for run in runs]
-    return "never" if None in times else f"{statistics.mean(times):.0f} s"
+from .scoring import f1, results, summary, train_and_score
 
 
 def table() -> list[list[str]]:
-    rows = [["System", "Seeds", "Dev F1", "Test F1", "Calibration error", "AUROC", "Time to `ner`"]]
-    for name, (first, *_) in sorted(BENCHMARKS.items()):
+    rows = [["System", "Seeds", "Dev F1", "Test F1", "Calibration error", "AUROC"]]
+    for name in sorted(BENCHMARKS):
         if runs := results(name):
             confidence = [summary(runs, "test", key) for key in ("error", "auroc")]
-            peers = results(f"{first.corpus}-ner") or results(f"{first.corpus}-ner-no-copies")
-            time = seconds_to_reach(runs, peers) if peers and "no-copies" not in name else ""
             scores = f1(runs, "dev"), f1(runs, "test")
-            rows.append([f"`{name}`", str(len(runs)), *scores, *confidence, time])
+            rows.append([f"`{name}`", str(len(runs)), *scores, *confidence])
     return rows
 
 

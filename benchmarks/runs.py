@@ -19,7 +19,7 @@ _EN_DOCUMENTS = 946 + 216
 class Run:
     corpus: str
     system: str  # as benchmarks.train takes it
-    vectors: bool = True
+    vectors: bool | str = True  # as the workflow's variable, or True for those of VECTORS
     overrides: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
     train_on_dev: bool = False
@@ -76,7 +76,9 @@ _NO_COPIES = {"corpora.train.augmenter": {"@augmenters": "spacy_nsr.RawText.v1",
 
 for corpus in CORPORA:
     BENCHMARKS[f"{corpus}-nsr"] = _seeds(Run(corpus, "nsr"))
-    BENCHMARKS[f"{corpus}-ner"] = [Run(corpus, "ner-efficiency", overrides=_PEER)]
+    BENCHMARKS[f"{corpus}-ner"] = _seeds(Run(corpus, "ner-efficiency", overrides=_PEER))
+for corpus in ("en", "nl", "bc5cdr"):
+    BENCHMARKS[f"{corpus}-nsr-chain"] = _seeds(Run(corpus, "nsr", overrides=_LIKELIHOOD))
 BENCHMARKS["en-ner-no-copies"] = [Run("en", "ner-efficiency", overrides=_NO_COPIES)]
 BENCHMARKS["nl-ner-no-copies"] = [Run("nl", "ner-efficiency", overrides=_PEER | _NO_COPIES)]
 BENCHMARKS["en-ner-accuracy-no-copies"] = [Run("en", "ner-accuracy", overrides=_PEER | _NO_COPIES)]

@@ -12,7 +12,7 @@ import srsly
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from scripts.configure import data_settings
+from scripts.configure import data_settings, prepare_vectors
 from spacy_nsr.corpus import read_docs
 from spacy_nsr.crf import map_decode
 from spacy_nsr.evaluation import evaluate
@@ -29,7 +29,8 @@ Result = dict[str, Any]
 
 def all_overrides(run: Run) -> dict[str, Any]:
     overrides = data_settings(Path("corpus", CORPORA[run.corpus]), run.train_on_dev)
-    overrides |= {"paths.vectors": VECTORS[run.lang] if run.vectors else None}
+    vectors = VECTORS[run.lang] if run.vectors is True else run.vectors
+    overrides["paths.vectors"] = prepare_vectors(vectors, run.lang)[0] if vectors else None
     return overrides | {"nlp.lang": run.lang, "system.seed": run.seed, **run.overrides}
 
 

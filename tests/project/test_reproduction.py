@@ -58,13 +58,6 @@ def test_the_gain_on_repeated_names_is_between_the_means():
     assert paper_tables.repeated_gain(runs(0.8, 0.9), runs(0.9)) == ""
 
 
-def test_the_time_to_the_peer_is_that_of_first_reaching_its_best():
-    peers = [{"curve": [[1, 10, 0.7], [2, 20, 0.8], [3, 30, 0.75]]}]
-    run = {"curve": [[1, 2, 0.79], [2, 4, 0.8], [3, 6, 0.9]]}
-    assert accuracy.seconds_to_reach([run], peers) == "4 s"
-    assert accuracy.seconds_to_reach([run, {"curve": run["curve"][:1]}], peers) == "never"
-
-
 def test_the_worst_fifth_passes_over_those_with_few_entities():
     confidences = [0.05] * 10 + [0.65] * 30 + [0.75] * 30 + [0.95] * 50
     correct = [True] * 10 + [True] * 30 + [False] * 30 + [True] * 50
@@ -77,7 +70,8 @@ def test_each_recorded_result_is_of_the_run_that_has_its_name():
     for path in paths:
         # srsly's parser can miss a float's last bit.
         result, run = json.loads(path.read_text()), RUNS[path.stem.removeprefix("accuracy-")]
-        assert all(result[key] == getattr(run, key) for key in ("system", "overrides", "seed"))
+        keys = "system", "vectors", "overrides", "seed"
+        assert all(result[key] == getattr(run, key) for key in keys)
 
 
 @pytest.mark.parametrize(
