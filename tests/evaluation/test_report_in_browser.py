@@ -101,11 +101,15 @@ def test_selecting_an_entity_shows_its_links_and_the_models_tables(
 
 
 def test_shading_and_the_reliability_plot_follow_confidence(
-    browser, show, trained_nlp, sample_docs
+    browser, show, trained_path, sample_docs
 ):
-    find = show(trained_nlp, sample_docs)
-    inputs = (pipeline_input(trained_nlp, doc, raw_text=False) for doc in sample_docs)
-    confidences = [ent._.nsr_confidence for doc in trained_nlp.pipe(inputs) for ent in doc.ents]
+    nlp = spacy.load(trained_path)
+    # As it is, the model may be so sure of this corpus that every confidence rounds to 1.
+    cfg = nlp.get_pipe("nsr_ner").cfg
+    cfg["calibration"] = [weight / 10 for weight in cfg["calibration"]]
+    find = show(nlp, sample_docs)
+    inputs = (pipeline_input(nlp, doc, raw_text=False) for doc in sample_docs)
+    confidences = [ent._.nsr_confidence for doc in nlp.pipe(inputs) for ent in doc.ents]
     marks = find("mark.entity")
     assert len(marks) == len(confidences)
     weakest, strongest = (
@@ -113,7 +117,7 @@ def test_shading_and_the_reliability_plot_follow_confidence(
         for i in (np.argmin(confidences), np.argmax(confidences))
     )
     assert weakest < strongest
-    reliability = evaluate(trained_nlp, sample_docs).reliability
+    reliability = evaluate(nlp, sample_docs).reliability
     assert len(find("#reliability circle")) == len(reliability.bins)
 
 
