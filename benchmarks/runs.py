@@ -102,7 +102,7 @@ REPRODUCTIONS["en-paper-context"] = _paper_size("bilstm_crf", {"model.transition
 REPRODUCTIONS["en-paper-full"] = _paper_size("nsr_paper", {})
 for name, system in (("crf", "bilstm_cnn_crf"), ("softmax", "bilstm_softmax")):
     length = {"training.max_epochs": TUTORIAL_EPOCHS}
-    REPRODUCTIONS[f"en-tutorial-{name}"] = [Run("en", system, overrides=length)]
+    REPRODUCTIONS[f"en-tutorial-{name}"] = [Run("en", system, "glove", length)]
 
 for lang, transformer in TRANSFORMERS.items():
     named = _component({"model.tok2vec.contextual.name": transformer})
