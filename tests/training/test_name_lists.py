@@ -19,6 +19,8 @@ NAMES = ["Acme, Inc.", 'Café "Zoë"', "Bo"]
         gzip.compress("\n".join(NAMES).encode()),
         '"Acme, Inc.",,\n"Café ""Zoë""",,\n,,\nBo,,\n'.encode(),
     ],
+    # The bytes cannot name the cases: gzip's hold the time, and both test processes must agree.
+    ids=["plain", "bom", "utf-16", "cp1252", "gzip", "csv"],
 )
 def test_a_list_as_people_save_it(tmp_path, content):
     (tmp_path / "list").write_bytes(content)
