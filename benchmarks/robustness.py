@@ -9,7 +9,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_nsr.corpus import read_docs
-from spacy_nsr.corpus.variants import recased, wrapped
+from spacy_nsr.corpus.copies import recased, wrapped
 from spacy_nsr.evaluation import evaluate
 
 from .measuring import load, record

@@ -1,10 +1,12 @@
 import random
+import re
 
 import pytest
 import spacy
 from spacy.training import Example
 
-from spacy_nsr.corpus.variants import listed, make_variants, recased, wrapped
+from spacy_nsr.corpus.copies import headlined, listed, recased, tabulated, wrapped
+from spacy_nsr.corpus.variants import make_variants
 from tests.support import make_doc, sample_docs
 
 NLP = spacy.blank("en")
@@ -36,6 +38,46 @@ def test_a_list_has_an_entity_or_a_plain_word_in_each_item(separator):
         entities = [ent.text for ent in copy.ents]
         assert entities and set(names(copy)) <= set(names(doc))
         assert all(item in entities or item in plain for item in copy.text.split(separator))
+
+
+def test_a_headline_begins_with_an_entity_and_cuts_none():
+    random.seed(0)
+    for doc in sample_docs("dev", NLP):
+        for source in (doc, wrapped(doc, 12)):
+            copy = headlined(source, str.upper, "\f")
+            headline, story = copy.text.split("\f")
+            assert headline == headline.upper() and "\n" not in headline and story in source.text
+            assert copy.ents[0].start == 0
+            upper = {(text.upper(), label) for text, label in names(doc)}
+            assert {(text.upper(), label) for text, label in names(copy)} <= upper
+
+
+@pytest.mark.parametrize("figure_label", ["", "NUMBER"])
+def test_a_table_has_whole_entities_and_figures_in_columns_of_one_type(figure_label):
+    random.seed(0)
+    n_figures = 0
+    for doc in sample_docs("dev", NLP):
+        copy = tabulated(doc, "\n", figure_label)
+        known = {(text.upper(), label) for text, label in names(doc)}
+        found = {(text.upper(), label) for text, label in names(copy) if label != "NUMBER"}
+        assert found and found <= known
+        rows = [[] for _ in copy.text.split("\n")]
+        for ent in copy.ents:
+            rows[copy.text.count("\n", 0, ent.start_char)].append(ent.label_)
+        assert all(row == rows[0] for row in rows)
+        for token in copy:
+            if re.fullmatch(r"\d[\d,.]*", token.text):
+                n_figures += 1
+                assert token.ent_type_ == figure_label and token.ent_iob
+            else:
+                assert token.ent_type or token.text in "\n\t-|,:()"
+    assert n_figures
+
+
+def test_headlines_and_tables_are_added_on_request_to_docs_with_entities():
+    augment = make_variants(0, 0, 0, 0, 0, 0, headlines=1, tables=1)
+    plain = make_doc(NLP, "nothing here")
+    assert [len(list(augment(NLP, Example(doc, doc)))) for doc in (DOC, plain)] == [3, 1]
 
 
 def test_copies_come_in_their_shares_beside_every_original():
