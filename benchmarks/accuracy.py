@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from .measuring import publish
-from .runs import BENCHMARKS, CORPORA, RUNS
+from .paper_tables import gain, repeated_gain
+from .runs import BENCHMARKS, CHAIN_CORPORA, CORPORA, RUNS
 from .scoring import f1, results, summary, train_and_score
 
 
@@ -19,6 +20,17 @@ def table() -> list[list[str]]:
             confidence = [summary(runs, "test", key) for key in ("error", "auroc")]
             scores = f1(runs, "dev"), f1(runs, "test")
             rows.append([f"`{name}`", str(len(runs)), *scores, *confidence])
+    return rows
+
+
+def skip_table() -> list[list[str]]:
+    rows = [["Gain from skip edges", "Seeds", "Dev F1", "Test F1", "Repeated names"]]
+    for corpus in sorted(CHAIN_CORPORA):
+        # A gain compares the same seeds, so one that only one system has is left out.
+        pairs = list(zip(results(f"{corpus}-nsr-chain"), results(f"{corpus}-nsr"), strict=False))
+        chain, skips = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+        gains = gain(chain, skips, "dev"), gain(chain, skips), repeated_gain(chain, skips)
+        rows.append([f"`{corpus}`", str(len(pairs)), *gains])
     return rows
 
 
@@ -45,6 +57,7 @@ def main(names: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     for name in names or []:
         train_and_score(name)
     publish("benchmarks.md", "accuracy", table())
+    publish("benchmarks.md", "skip-edges", skip_table())
     publish("benchmarks.md", "search", search_table())
 
 

@@ -6,6 +6,7 @@ from typing import Any
 # Each has its three files in corpus/FOLDER, as `spacy project run convert` writes them.
 CORPORA = {"en": "conll03-en", "nl": "conll02-nl"}
 CORPORA |= {name: name for name in ("wetlab", "stackoverflow", "bc5cdr")}
+CHAIN_CORPORA = ("en", "nl", "bc5cdr")  # on which the gain from skip edges is measured
 VECTORS = {"en": "en_core_web_lg", "nl": "nl_core_news_md"}
 TRANSFORMERS = {"en": "FacebookAI/roberta-base", "nl": "FacebookAI/xlm-roberta-base"}
 SEEDS = range(3)
@@ -77,10 +78,10 @@ _NO_COPIES = {"corpora.train.augmenter": {"@augmenters": "spacy_nsr.RawText.v1",
 for corpus in CORPORA:
     BENCHMARKS[f"{corpus}-nsr"] = _seeds(Run(corpus, "nsr"))
     BENCHMARKS[f"{corpus}-ner"] = _seeds(Run(corpus, "ner-efficiency", overrides=_PEER))
-for corpus in ("en", "nl", "bc5cdr"):
+for corpus in CHAIN_CORPORA:
     BENCHMARKS[f"{corpus}-nsr-chain"] = _seeds(Run(corpus, "nsr", overrides=_LIKELIHOOD))
-BENCHMARKS["en-ner-no-copies"] = [Run("en", "ner-efficiency", overrides=_NO_COPIES)]
-BENCHMARKS["nl-ner-no-copies"] = [Run("nl", "ner-efficiency", overrides=_PEER | _NO_COPIES)]
+BENCHMARKS["en-ner-no-copies"] = _seeds(Run("en", "ner-efficiency", overrides=_NO_COPIES))
+BENCHMARKS["nl-ner-no-copies"] = _seeds(Run("nl", "ner-efficiency", overrides=_PEER | _NO_COPIES))
 BENCHMARKS["en-ner-accuracy-no-copies"] = [Run("en", "ner-accuracy", overrides=_PEER | _NO_COPIES)]
 BENCHMARKS["en-nsr-accurate"] = [Run("en", "nsr_accurate")]
 

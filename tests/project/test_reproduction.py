@@ -26,6 +26,8 @@ def component(name):
         ("en-paper-skips", True, False, False),
         ("en-paper-context", False, True, True),
         ("en-paper-full", True, True, False),
+        ("bc5cdr-nsr", True, True, False),
+        ("bc5cdr-nsr-chain", False, True, True),
         ("nl-chain-likelihood", False, True, True),
         ("nl-chain-samplerank", False, True, False),
         ("en-no-context", True, False, False),
@@ -78,6 +80,7 @@ def test_each_recorded_result_is_of_the_run_that_has_its_name():
     ("page", "table"),
     [
         ("benchmarks.md", accuracy.table),
+        ("benchmarks.md", accuracy.skip_table),
         ("benchmarks.md", accuracy.search_table),
         ("few-labels.md", few_labels.table),
         *(("results.md", t) for t in paper_tables.TABLES.values()),
