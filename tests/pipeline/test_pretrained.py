@@ -50,6 +50,19 @@ def test_it_parts_the_names_of_a_list(ready, separator):
     assert entities(ready(separator.join(names))) == [(name, "PERSON") for name in names]
 
 
+def test_it_parts_the_names_of_a_headline(ready):
+    found = entities(ready("Apple Sues Samsung Over Patents"))
+    assert found == [("Apple", "ORG"), ("Samsung", "ORG")]
+
+
+@pytest.mark.parametrize("separator", [" ", "\t"])
+def test_it_parts_the_cells_of_a_table(ready, separator):
+    rows = [("Siemens", "120", "45"), ("Toyota", "98", "31"), ("Nestle", "77", "12")]
+    found = entities(ready("\n".join(map(separator.join, rows))))
+    labels = "ORG", "CARDINAL", "CARDINAL"
+    assert found == [cell for row in rows for cell in zip(row, labels, strict=True)]
+
+
 def test_it_is_small():
     assert sum(path.stat().st_size for path in locate("en_nsr").rglob("*")) < 15e6
 
