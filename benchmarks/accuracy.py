@@ -26,11 +26,9 @@ def table() -> list[list[str]]:
 def skip_table() -> list[list[str]]:
     rows = [["Gain from skip edges", "Seeds", "Dev F1", "Test F1", "Repeated names"]]
     for corpus in sorted(CHAIN_CORPORA):
-        # A gain compares the same seeds, so one that only one system has is left out.
-        pairs = list(zip(results(f"{corpus}-nsr-chain"), results(f"{corpus}-nsr"), strict=False))
-        chain, skips = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+        chain, skips = results(f"{corpus}-nsr-chain"), results(f"{corpus}-nsr")
         gains = gain(chain, skips, "dev"), gain(chain, skips), repeated_gain(chain, skips)
-        rows.append([f"`{corpus}`", str(len(pairs)), *gains])
+        rows.append([f"`{corpus}`", str(len(chain)), *gains])
     return rows
 
 
