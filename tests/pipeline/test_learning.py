@@ -1,3 +1,5 @@
+from hashlib import sha256
+
 import numpy as np
 import pytest
 import spacy
@@ -5,7 +7,9 @@ from spacy.training import Example
 
 from spacy_nsr.corpus.examples import make_examples
 from spacy_nsr.ml import model
+from spacy_nsr.pipeline import component
 from spacy_nsr.pipeline.skip_edges import no_edges
+from spacy_nsr.threads import limit_library_threads
 from tests.support import (
     TINY_ENCODER,
     TINY_HEADS,
@@ -78,13 +82,22 @@ def test_unknown_tokens_are_not_taught_as_outside(settings):
     assert spans(nlp("we saw Oslo")) == [(2, 3, "LOC")]
 
 
-def test_the_same_seed_gives_the_same_weights_on_any_number_of_threads():
-    def weights(seed, n_threads):
-        nlp = tiny_nlp(n_threads=n_threads)
-        train(nlp, sample_examples("dev", nlp), epochs=1, seed=seed)
-        return nlp.get_pipe("nsr_ner").model.to_bytes()
+def weights_after_an_epoch(seed, n_threads):
+    nlp = tiny_nlp(n_threads=n_threads)
+    train(nlp, sample_examples("dev", nlp), epochs=1, seed=seed)
+    return sha256(nlp.get_pipe("nsr_ner").model.to_bytes()).hexdigest()
 
-    assert weights(1, 1) == weights(1, 2) != weights(2, 1)
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_the_same_seed_and_threads_give_the_same_weights(n_threads):
+    first, again, other = (weights_after_an_epoch(seed, n_threads) for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_the_samplers_threads_do_not_change_the_weights(monkeypatch):
+    # PyTorch's do: it splits a sum among them, which changes the rounding.
+    monkeypatch.setattr(component, "limit_library_threads", lambda _: limit_library_threads(1))
+    assert weights_after_an_epoch(1, n_threads=1) == weights_after_an_epoch(1, n_threads=2)
 
 
 @pytest.mark.filterwarnings("ignore:.*several windows")
