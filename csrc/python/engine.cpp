@@ -4,7 +4,7 @@
 namespace nsr {
 namespace {
 
-// spacy_nsr/ml/engine.py names the weights.
+// `export` in spacy_nsr/ml/engine/weights.py names the weights.
 class Weights {
  public:
   Weights(const py::dict& arrays, InstructionSet kernels, bool integers)

@@ -40,7 +40,7 @@ def _architecture(make_heads: Callable[..., torch.nn.Module]) -> Callable[..., M
         hidden_dropout: float = 0.5,
         learn_rate_scale: float = 1.0,
     ) -> Model[Batch, Factors]:
-        """Factor heads over an encoder, which by default is spacy_nsr.CharBiLSTM.v1.
+        """Factor heads over an encoder. Where spaCy fills in no `tok2vec`, that is CharBiLSTM.v1.
 
         A unary head of width 0 is linear, and such a pair head is one table shared by all edges.
         With `transition_width=None` transitions score nothing. `boundary_scores` adds a score for

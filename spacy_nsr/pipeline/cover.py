@@ -34,7 +34,10 @@ class CoveredEntities(list[Entity]):
 
 
 def tag_sets(covers: Sequence[Cover], scheme: TagScheme) -> Indices | None:
-    """Each tag's cover, or -1. The kernel sums their marginals, in the confidence's last view."""
+    """For each tag, the index of its cover, or -1.
+
+    The kernel sums the probabilities of a cover's tags, using the last of `confidence.VIEWS`.
+    """
     if not covers:
         return None
     of_labels = np.full(len(scheme.labels) + 1, -1)  # The last stays so, for O.

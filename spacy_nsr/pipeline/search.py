@@ -27,8 +27,8 @@ from .tuning import Tuning
 _MAX_ENGINE_PART = 2**15
 _NO_MARGINALS = np.zeros((0, 0), dtype=np.float32)
 
-# Each span's first token, last token and first tag, and its probability in each of
-# confidence.VIEWS; and each token's marginals, flat.
+# [spans, 3]: first token, last token and first tag. [spans, views]: the probability in each of
+# confidence.VIEWS. [tokens * covers]: `Found.marginals`, flat.
 _Spans = tuple[Indices, np.ndarray, np.ndarray]
 
 
@@ -40,7 +40,8 @@ class Found(NamedTuple):
     ends: Indices
     labels: Indices
     evidence: np.ndarray  # [entities, 3]: two log-odds, and whether training has shown the name
-    # [tokens, labels with a promised recall], for cover.py. With none of either, [0, 0].
+    # [tokens, covers]: each token's probability of having one of a cover's labels.
+    # The shape is [0, 0] if there are no tokens or no covers.
     marginals: np.ndarray
 
     @classmethod

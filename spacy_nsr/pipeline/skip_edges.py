@@ -22,7 +22,10 @@ class BatchRule:
     """A rule that can also link the tokens of many Docs at once."""
 
     def link(self, tokens: Tokens) -> Indices:
-        """[S, 2] indices among all the tokens: Doc by Doc, the earlier token first. Not checked."""
+        """Pairs [S, 2] of indices among all the tokens, listed in the order of their Docs.
+
+        Each edge must lie in one Doc, with its earlier token first. `checked_edges` is not applied.
+        """
         return np.zeros((0, 2), dtype=np.int64)
 
     def __call__(self, doc: Doc) -> Indices:

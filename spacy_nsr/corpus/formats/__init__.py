@@ -39,7 +39,8 @@ def _form(input_format: str, module: ModuleType, can_be_cut: bool = False) -> Fo
     return Form(input_format, module.is_mine, module.read, can_be_cut)
 
 
-# The first that knows a file reads it. The last of a family takes what --input-format forces on it.
+# The first form whose `is_mine` is true reads the file. With --input-format only the forms of that
+# name are tried, and the last of them reads the file if no other does.
 FORMS = [
     _form("spacy", docbin),
     _form("brat", brat),
