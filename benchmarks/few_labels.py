@@ -15,7 +15,7 @@ from spacy_nsr.training.length import length_for
 
 from .measuring import RESULTS, publish, record
 from .runs import CORPORA
-from .scoring import MODELS
+from .scoring import MODELS, summary
 from .train import train_system
 
 SYSTEMS = {"start": "`--start-from en_nsr`", "scratch": "From scratch", "ner": "spaCy's `ner`"}
@@ -23,25 +23,26 @@ ROWS = [("en", 10), ("en", 30), ("en", 100), ("en", 0), ("bc5cdr", 30)]
 DEV_DOCS = 50
 
 
-def subset(source: Path, size: int, target: Path) -> int:
+def subset(source: Path, size: int, seed: int, target: Path) -> int:
     """Write a random `size` of the documents, or all for 0. Returns their tokens."""
     docs = list(read_docs(source, spacy.blank("en")))
-    random.Random(0).shuffle(docs)
+    random.Random(seed).shuffle(docs)
     docs = docs[: size or None]
     DocBin(docs=docs, store_user_data=True).to_disk(target)
     return sum(map(len, docs))
 
 
-def train_and_score(corpus: str, size: int, system: str) -> None:
-    name, folder = f"few-{corpus}-{size}-{system}", Path("corpus", CORPORA[corpus])
+def train_and_score(corpus: str, size: int, system: str, seed: int) -> None:
+    name, folder = f"few-{corpus}-{size}-{system}-{seed}", Path("corpus", CORPORA[corpus])
     (output := MODELS / name).mkdir(parents=True, exist_ok=True)
-    n_tokens = subset(folder / "train.spacy", size, train := output / "train.spacy")
-    subset(folder / "dev.spacy", DEV_DOCS if size else 0, dev := output / "dev.spacy")
+    n_tokens = subset(folder / "train.spacy", size, seed, train := output / "train.spacy")
+    subset(folder / "dev.spacy", DEV_DOCS if size else 0, seed, dev := output / "dev.spacy")
     settings: dict[str, Any] = {"start-from": "en_nsr"}
     if system == "scratch":
         settings = {"paths.vectors": "en_core_web_lg", **length_for(n_tokens, False, False, {})}
     elif system == "ner":
         settings = {"paths.vectors": "en_core_web_lg", "training.patience": 600}
+    settings["system.seed"] = seed
     train_system("ner-efficiency" if system == "ner" else "nsr", [train], dev, output, settings)
     nlp = spacy.load(output / "model-best")
     record(name, {"f1": evaluate(nlp, read_docs(folder / "test.spacy", nlp)).overall.f1})
@@ -51,8 +52,9 @@ def cell(corpus: str, size: int, system: str) -> str:
     if not size and system != "start":  # These are the runs of the accuracy table.
         path = RESULTS / f"accuracy-{corpus}-{'nsr' if system == 'scratch' else system}-0.json"
         return f"{100 * srsly.read_json(path)['test']['f1']:.1f}"
-    path = RESULTS / f"few-{corpus}-{size}-{system}.json"
-    return f"{100 * srsly.read_json(path)['f1']:.1f}" if path.exists() else "not run"
+    paths = RESULTS.glob(f"few-{corpus}-{size}-{system}-*.json")
+    runs = [{"test": srsly.read_json(path)} for path in paths]
+    return summary(runs, "test", "f1", scale=100, digits=1) or "not run"
 
 
 def table() -> list[list[str]]:
@@ -64,9 +66,9 @@ def table() -> list[list[str]]:
 
 
 def main(runs: list[str]) -> None:
-    """Each run is CORPUS-DOCUMENTS-SYSTEM, such as en-30-start, en-10-scratch or bc5cdr-30-ner."""
-    for corpus, size, system in (run.split("-") for run in runs):
-        train_and_score(corpus, int(size), system)
+    """Each run is CORPUS-DOCUMENTS-SYSTEM-SEED, such as en-30-start-0 or bc5cdr-30-ner-0."""
+    for corpus, size, system, seed in (run.split("-") for run in runs):
+        train_and_score(corpus, int(size), system, int(seed))
     publish("few-labels.md", "few-labels", table())
 
 

@@ -52,7 +52,7 @@ def _paper_size(system: str, settings: dict[str, Any]) -> list[Run]:
             "schedule": {"@schedules": "compounding.v1", **decay},
         },
     }
-    return [Run("en", system, overrides=_component(settings) | schedule, train_on_dev=True)]
+    return [Run("en", system, "glove", _component(settings) | schedule, train_on_dev=True)]
 
 
 _NO_SKIPS = _component({"skip_edges": None})

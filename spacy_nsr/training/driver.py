@@ -70,6 +70,8 @@ class _Driver:
             origin = (self.start.nlp, self.start.name) if self.start else (nlp, self.name)
             config = default_config(*origin)
         self.plan = Plan(config, job.overrides, job.read_options)
+        if self.start:
+            self.plan.drop_weight_decay()
         self.roles = assign_roles(nlp, self.name, self.plan.training["frozen_components"])
         if job.resume and job.output is None:
             raise ValueError("resume=True needs the folder of the earlier run as output.")

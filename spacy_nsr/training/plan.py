@@ -79,6 +79,12 @@ class Plan:
             if key in settings:
                 util.set_dot_to_object(self._config, key, value)
 
+    def drop_weight_decay(self) -> None:
+        """Unless the user chose it. Decay towards zero would erase what a start has learnt."""
+        optimizer = self.training["optimizer"]
+        if self._shipped and "L2" in optimizer and not self._is_overridden("training.optimizer.L2"):
+            optimizer["L2"] = 0.0
+
     def fall_back_on(self, earlier: Mapping[str, Any]) -> None:
         """Put an earlier run's `settings` in place of those that came from a shipped config."""
         if self._shipped is None:

@@ -8,6 +8,7 @@ import spacy
 from spacy.tokens import Span
 
 from spacy_nsr import fit, pretrained
+from spacy_nsr.config import load_config
 from spacy_nsr.corpus.examples import make_examples
 from spacy_nsr.training.length import length_for
 from spacy_nsr.training.run import Run
@@ -207,6 +208,22 @@ def test_a_config_or_a_number_of_epochs_sets_the_length(untrained):
     nlp = tiny_nlp()
     fit(nlp, *data(nlp, {}), progress=False)
     assert lengths == [nlp.config["training"]["max_steps"]] * 2
+
+
+@pytest.mark.parametrize(
+    "options, decay",
+    [
+        ({"start_from": FORMAT_1}, 0.0),
+        ({"start_from": FORMAT_1, "config": "nsr_accurate"}, 0.0),
+        ({"start_from": FORMAT_1, "overrides": {"training.optimizer.L2": 0.1}}, 0.1),
+        ({"start_from": FORMAT_1, "config": load_config("nsr")}, 0.2),
+        ({}, 0.2),
+    ],
+)
+def test_a_start_has_no_weight_decay_but_the_users_own(untrained, options, decay):
+    nlp = default_nlp()
+    fit(nlp, *data(nlp, {}), progress=False, **options)
+    assert nlp.config["training"]["optimizer"]["L2"] == decay
 
 
 def test_millions_of_words_get_several_epochs():
