@@ -3,11 +3,14 @@
 import json
 
 import pytest
+from spacy.tokens import Doc
 from spacy.util import load_model_from_config
+from spacy.vocab import Vocab
 
-from benchmarks import accuracy, few_labels, paper_tables, scoring
+from benchmarks import accuracy, few_labels, missing_vectors, paper_tables, scoring
 from benchmarks.runs import RUNS
 from spacy_nsr.config import load_config
+from spacy_nsr.evaluation import Counts
 from spacy_nsr.evaluation.reliability import reliability
 from spacy_nsr.pipeline.objectives import ChainLikelihood
 from spacy_nsr.pipeline.skip_edges import no_edges
@@ -64,6 +67,14 @@ def test_the_worst_fifth_passes_over_those_with_few_entities():
     confidences = [0.05] * 10 + [0.65] * 30 + [0.75] * 30 + [0.95] * 50
     correct = [True] * 10 + [True] * 30 + [False] * 30 + [True] * 50
     assert scoring.worst_fifth(reliability(confidences, correct)) == pytest.approx(0.2)
+
+
+def test_an_entity_with_one_unknown_word_is_counted_apart():
+    words, known = ["Ann", "Zyx", "left", "Rome"], {"ann", "left", "rome"}
+    gold = [Doc(Vocab(), words, ents=["B-PER", "I-PER", "O", "B-LOC"])]
+    found = [Doc(Vocab(), words, ents=["B-PER", "O", "O", "B-LOC"])]
+    assert missing_vectors.counts(gold, found, known, all_known=True) == Counts(1, 2, 1)
+    assert missing_vectors.counts(gold, found, known, all_known=False) == Counts(0, 0, 1)
 
 
 def test_each_recorded_result_is_of_the_run_that_has_its_name():
