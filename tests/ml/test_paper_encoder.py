@@ -31,8 +31,10 @@ def test_it_warns_when_there_are_no_vectors():
 @pytest.mark.parametrize("zero_digits", [False, True])
 def test_digits_can_be_read_as_zeros(nlp, zero_digits):
     encoder = build_paper_encoder(**SMALL, zero_digits=zero_digits, tune_words=True)
-    first, second = encoder.initialize(X=[nlp("in 1996")]).predict([nlp("in 1996"), nlp("in 2024")])
-    assert np.allclose(first, second) == zero_digits
+    encoder.initialize(X=[nlp("in 1996")])
+    # One call each, since a matrix product may round equal rows differently.
+    first, second = (encoder.predict([nlp(text)])[0] for text in ("in 1996", "in 2024"))
+    assert np.array_equal(first, second) == np.allclose(first, second) == zero_digits
 
 
 def test_tuned_words_start_from_their_vectors_and_leave_the_pipelines_alone(nlp):

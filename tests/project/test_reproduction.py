@@ -3,9 +3,9 @@
 import json
 
 import pytest
+import spacy
 from spacy.tokens import Doc
 from spacy.util import load_model_from_config
-from spacy.vocab import Vocab
 
 from benchmarks import accuracy, few_labels, missing_vectors, paper_tables, scoring
 from benchmarks.runs import RUNS
@@ -70,9 +70,10 @@ def test_the_worst_fifth_passes_over_those_with_few_entities():
 
 
 def test_an_entity_with_one_unknown_word_is_counted_apart():
+    vocab = spacy.blank("en").vocab
     words, known = ["Ann", "Zyx", "left", "Rome"], {"ann", "left", "rome"}
-    gold = [Doc(Vocab(), words, ents=["B-PER", "I-PER", "O", "B-LOC"])]
-    found = [Doc(Vocab(), words, ents=["B-PER", "O", "O", "B-LOC"])]
+    gold = [Doc(vocab, words, ents=["B-PER", "I-PER", "O", "B-LOC"])]
+    found = [Doc(vocab, words, ents=["B-PER", "O", "O", "B-LOC"])]
     assert missing_vectors.counts(gold, found, known, all_known=True) == Counts(1, 2, 1)
     assert missing_vectors.counts(gold, found, known, all_known=False) == Counts(0, 0, 1)
 
