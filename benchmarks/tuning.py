@@ -23,8 +23,8 @@ from spacy_nsr.pipeline.confidence import to_probability
 from spacy_nsr.pipeline.cover import COVER_KEY, Cover
 from spacy_nsr.pipeline.tuning import Tuning
 from spacy_nsr.training.calibration import fit_logistic
-from spacy_nsr.training.tuning.dev_set import DevSet, Verdicts
-from spacy_nsr.training.tuning.promises import Mentions, precision_threshold, recall_threshold
+from spacy_nsr.tuning.dev_set import DevSet, Verdicts
+from spacy_nsr.tuning.promises import Mentions, precision_threshold, recall_threshold
 
 from .measuring import inputs, load, medians, publish, record
 

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from .corpus import read_conll
     from .pretrained import load
     from .training import fit
-    from .training.tuning import tune
+    from .tuning import tune
 
     __version__: str
 
@@ -18,7 +18,7 @@ _HOMES = {
     "fit": ".training",
     "load": ".pretrained",
     "read_conll": ".corpus",
-    "tune": ".training.tuning",
+    "tune": ".tuning",
 }
 
 

@@ -1,13 +1,42 @@
-"""The progress bar of long work."""
+"""The progress of long work, on standard error: a bar on a screen, and plain lines in a log."""
 
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
 
 from tqdm import tqdm
 
+Item = TypeVar("Item")
+_SECONDS_BETWEEN_LINES = 30
+
+
+@contextmanager
+def progress(
+    title: str, total: int | None = None, unit: str = "docs", done: int = 0
+) -> Iterator[Callable[[int], object]]:
+    """Give a function to call with each amount of work that has been done."""
+    if sys.stderr.isatty() or "ipykernel" in sys.modules:
+        with tqdm(desc=title, total=total, initial=done, leave=False, unit=f" {unit}") as bar:
+            yield bar.update
+        return
+    spoke_at = time.monotonic()
+
+    def advance(amount: int) -> None:
+        nonlocal done, spoke_at
+        done += amount
+        if time.monotonic() - spoke_at > _SECONDS_BETWEEN_LINES:
+            spoke_at = time.monotonic()
+            print(f"{title}: {done:,}{f' of {total:,}' if total else ''} {unit}", file=sys.stderr)
+
+    yield advance
+
 
 def with_progress(
-    items: Iterable | None, description: str, total: int | None = None, unit: str = "docs"
-) -> tqdm:
-    interval = 0.1 if sys.stderr.isatty() else 10  # seconds; a log needs few lines
-    return tqdm(items, description, total, leave=False, unit=f" {unit}", mininterval=interval)
+    items: Iterable[Item], title: str, total: int | None = None, unit: str = "docs", done: int = 0
+) -> Iterator[Item]:
+    with progress(title, total, unit, done) as advance:
+        for item in items:
+            yield item
+            advance(1)

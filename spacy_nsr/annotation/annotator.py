@@ -16,8 +16,8 @@ from ..corpus.writers import to_columns, to_docbin, to_json_line
 from ..loading import import_code, load_pipeline
 from ..pipeline.confidence import clear_confidences, get_confidence
 from ..pipeline.cover import COVER_KEY
+from ..redaction import redact
 from .discretion import WITHHELD
-from .redaction import redact
 
 _BATCH_CHARACTERS = 200_000
 # The tokenizer is quick only on words that it may keep, and the common ones come early.

@@ -12,7 +12,7 @@ from ..corpus.files import find_files
 from ..corpus.records import read_records
 from ..corpus.source import display_name
 from ..corpus.writers import open_output
-from ..progress import with_progress
+from ..progress import progress
 from .annotator import Annotator, Results, make_batches
 from .discretion import discreet_warnings, read_discreetly
 from .processes import run_in_processes
@@ -37,7 +37,7 @@ class Tally:
 
     def follow(self, results: Iterable[Results]) -> Iterator[bytes]:
         """The output of the good records, under a progress bar."""
-        with with_progress(None, "Annotating") as bar:
+        with progress("Annotating") as advance:
             for batch in results:
                 for result in batch:
                     if isinstance(result, CorpusError):
@@ -46,7 +46,7 @@ class Tally:
                     self.documents += 1
                     self.entities += result[1]
                     yield result[0]
-                bar.update(len(batch))
+                advance(len(batch))
         if self.skipped and not self.documents:
             raise CorpusError("Every record was bad, so nothing was written.")
 

@@ -6,11 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from ..corpus import atomic_write, read_docs
+from ..corpus import read_docs
 from ..evaluation import Comparison, Counts, Evaluation
 from ..evaluation import compare as compare_counts
 from ..evaluation.comparison import DEFAULT_RESAMPLES
 from ..evaluation.predictions import predict
+from ..output import write_file
 from ..progress import with_progress
 from .label_flags import Labels, Map, notify_of_unused_labels, read_choice
 from .messages import notify, show
@@ -57,7 +58,7 @@ def compare(
     choice = read_choice(label_map, labels)
     import_code(code)
     refuse_to_overwrite(gold, output)
-    with atomic_write(output) if output else nullcontext() as json_file:
+    with write_file(output, force=True) if output else nullcontext() as json_file:
         pipelines = [load_pipeline(name, gpu_id) for name in (a, b)]
         docs = list(read_docs(gold, pipelines[0], **read_options))
         first, second = (

@@ -7,8 +7,9 @@ import typer
 from spacy.tokens import DocBin
 from tqdm import tqdm
 
-from ..corpus import atomic_write, read_docs
+from ..corpus import read_docs
 from ..corpus.errors import count
+from ..output import write_file
 from .messages import show
 from .pipelines import Code, import_code, load_pipeline
 from .reader_flags import with_reader_flags
@@ -51,7 +52,7 @@ def convert(
         raise ValueError(f"{dest} is part of the input. Write the output somewhere else.")
     import_code(code)
     docs = read_docs(source, load_pipeline(pipeline or f"blank:{lang}"), **read_options)
-    with atomic_write(dest, "wb") as file:
+    with write_file(dest, "wb", force=True) as file:
         with tqdm(docs, desc="Converting", unit=" docs", delay=2, leave=False, disable=None) as bar:
             converted = DocBin(docs=bar, store_user_data=True)
         file.write(converted.to_bytes())

@@ -7,11 +7,12 @@ from typing import IO, Annotated, Any
 
 import typer
 
-from ..corpus import atomic_write, read_docs
+from ..corpus import read_docs
 from ..evaluation import Counts, Evaluation
 from ..evaluation.conlleval import conlleval_lines
 from ..evaluation.mistakes import CONFIDENT, KINDS, WRONG_LABEL, Mistake, Mistakes
 from ..evaluation.predictions import Prediction, predict
+from ..output import write_file
 from ..progress import with_progress
 from .label_flags import Labels, Map, notify_of_unused_labels, read_choice
 from .messages import show
@@ -59,8 +60,8 @@ def evaluate(
     refuse_to_overwrite(gold, output, conlleval)
     # The outputs are opened first, so that a bad path fails before the slow part.
     with ExitStack() as stack:
-        json_file = stack.enter_context(atomic_write(output)) if output else None
-        tags_file = stack.enter_context(atomic_write(conlleval)) if conlleval else None
+        json_file = stack.enter_context(write_file(output, force=True)) if output else None
+        tags_file = stack.enter_context(write_file(conlleval, force=True)) if conlleval else None
         nlp = load_pipeline(model, gpu_id)
         predictions = predict(nlp, read_docs(gold, nlp, **read_options), raw_text, choice)
         if tags_file:

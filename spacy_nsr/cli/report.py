@@ -9,12 +9,13 @@ import typer
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..corpus import ReadOptions, atomic_write, read_docs
+from ..corpus import ReadOptions, read_docs
 from ..corpus.docs import remember_place
 from ..corpus.files import find_files
 from ..corpus.reading import may_hold_labels
 from ..corpus.records import read_records
 from ..evaluation.report import DEFAULT_MAX_TOKENS, render_report
+from ..output import write_file
 from ..progress import with_progress
 from .messages import show
 from .pipelines import Code, GpuId, import_code, load_pipeline
@@ -52,7 +53,7 @@ def report(
     """
     import_code(code)
     refuse_to_overwrite(source, output)
-    with atomic_write(output) as file:
+    with write_file(output, force=True) as file:
         nlp = load_pipeline(model, gpu_id)
         page = render_report(
             nlp,

@@ -8,15 +8,15 @@ import typer
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from .. import tuning
 from ..corpus import read_docs
 from ..evaluation import Evaluation
 from ..evaluation.labels import LabelChoice
 from ..evaluation.predictions import predict
 from ..progress import with_progress
-from ..training import tuning
-from ..training.tuning.name_lists import NameFile
-from ..training.tuning.output import tuned_copy
-from ..training.tuning.promises import CERTAINTY
+from ..tuning.name_lists import NameFile
+from ..tuning.output import tuned_copy
+from ..tuning.promises import CERTAINTY
 from .label_flags import Map, read_map, split_items, split_pair
 from .messages import notify, show
 from .pipelines import Code, GpuId, import_code, load_pipeline

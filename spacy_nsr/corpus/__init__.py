@@ -1,6 +1,5 @@
 """Reading and writing annotated files."""
 
-from .atomic import atomic_write
 from .docs import CharSpan, lost_spans, place_of
 from .errors import CorpusError, CorpusWarning
 from .options import ReadOptions
@@ -11,7 +10,6 @@ __all__ = [
     "CorpusError",
     "CorpusWarning",
     "ReadOptions",
-    "atomic_write",
     "lost_spans",
     "place_of",
     "read_conll",

@@ -11,8 +11,8 @@ from typing import IO, Any
 
 from spacy.tokens import Doc, DocBin
 
+from ..output import write_file
 from ..segments import sentence_starts
-from .atomic import atomic_write
 from .columns.rows import LITERAL, passes_for_a_mark
 from .errors import notice
 
@@ -86,7 +86,9 @@ def open_output(path: Path, output_format: str) -> Iterator[Callable[[bytes], ob
     with ExitStack() as stack:
         file: IO[bytes] | gzip.GzipFile
         file = (
-            sys.stdout.buffer if str(path) == "-" else stack.enter_context(atomic_write(path, "wb"))
+            sys.stdout.buffer
+            if str(path) == "-"
+            else stack.enter_context(write_file(path, "wb", force=True))
         )
         if path.suffix.lower() == ".gz":
             file = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file, mtime=0))

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from spacy.language import Language
 
-from ..corpus import atomic_write
 from ..corpus.writers import to_json_line
+from ..output import write_file
 from ..segments import cut
 from .files import commit
 from .progress import Progress
@@ -117,7 +117,7 @@ class Labelling:
             raise self._cannot_resume(self.target, f"{self.notes} is missing or damaged") from error
 
     def _write_notes(self, notes: dict[str, Any]) -> None:
-        with atomic_write(self.notes) as file:
+        with write_file(self.notes, force=True) as file:
             json.dump(notes, file)
 
 

@@ -7,15 +7,15 @@ import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ...batch.tokens import join_attrs
-from ...corpus import lost_spans
-from ...corpus.docs import OUTSIDE
-from ...corpus.examples import pipeline_input
-from ...pipeline import SkipChainRecognizer
-from ...pipeline.hints import Hint
-from ...pipeline.search import Found
-from ...progress import with_progress
-from ...segments import Flags, Indices
+from ..batch.tokens import join_attrs
+from ..corpus import lost_spans
+from ..corpus.docs import OUTSIDE
+from ..corpus.examples import pipeline_input
+from ..pipeline import SkipChainRecognizer
+from ..pipeline.hints import Hint
+from ..pipeline.search import Found
+from ..progress import progress, with_progress
+from ..segments import Flags, Indices
 from .promises import Mentions
 
 _BATCH_DOCS = 32
@@ -74,12 +74,12 @@ class DevSet:
 
     def search(self, description: str) -> Found:
         """One pass of the recogniser, as it is tuned now."""
-        with with_progress(None, description, len(self.docs)) as bar:
+        with progress(description, len(self.docs)) as advance:
             parts = []
             for first in range(0, len(self.docs), _BATCH_DOCS):
                 docs = self.docs[first : first + _BATCH_DOCS]
                 parts.append((first, self.pipe.search(docs)))
-                bar.update(len(docs))
+                advance(len(docs))
         return Found.join(parts)
 
     def judge(self, found: Found) -> Verdicts:

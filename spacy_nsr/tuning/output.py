@@ -7,7 +7,7 @@ from pathlib import Path
 
 from spacy.language import Language
 
-from ..files import replace_folder
+from ..training.files import replace_folder
 from .driver import find_recognizer
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from spacy_nsr.training.tuning.promises import (
+from spacy_nsr.tuning.promises import (
     Mentions,
     precision_threshold,
     recall_threshold,

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from spacy.language import Language
 
-from ...corpus import CorpusError
-from ...corpus.errors import quote
-from ...corpus.source import Source
-from ...progress import with_progress
+from ..corpus import CorpusError
+from ..corpus.errors import quote
+from ..corpus.source import Source
+from ..progress import with_progress
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _JSON = re.compile(r'\[\s*($|["{])|\{\s*($|")')

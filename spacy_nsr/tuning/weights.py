@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...pipeline.hints import Hint
-from ...pipeline.tuning import Tuning
+from ..pipeline.hints import Hint
+from ..pipeline.tuning import Tuning
 from .dev_set import DevSet, Verdicts
 
 # Scores have no fixed scale, so the search doubles, and then looks between the steps.

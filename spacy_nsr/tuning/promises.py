@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc
 
-from ...corpus.errors import count
-from ...segments import Flags, Indices
+from ..corpus.errors import count
+from ..segments import Flags, Indices
 
 CERTAINTY = 0.9
 # The risk that is reckoned with. The rest is set aside for clusters that the data does not show,

@@ -12,14 +12,14 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ...corpus import read_docs
-from ...corpus.errors import count
-from ...pipeline import SkipChainRecognizer
-from ...pipeline.confidence import to_probability
-from ...pipeline.cover import Cover
-from ...pipeline.hints import Hint, NameList, UpstreamSpans
-from ...pipeline.tuning import Tuning
-from ..calibration import fit_logistic
+from ..corpus import read_docs
+from ..corpus.errors import count
+from ..pipeline import SkipChainRecognizer
+from ..pipeline.confidence import to_probability
+from ..pipeline.cover import Cover
+from ..pipeline.hints import Hint, NameList, UpstreamSpans
+from ..pipeline.tuning import Tuning
+from ..training.calibration import fit_logistic
 from .dev_set import DevSet, Verdicts
 from .name_lists import NameFile, tokenise_names
 from .promises import Mentions, precision_threshold, recall_threshold
