@@ -1,5 +1,5 @@
 """The `nsr_ner` component."""
 
-from .component import SkipChainRecognizer
+from .component import SkipChainRecognizer, find_recognizer, recognizers
 
-__all__ = ["SkipChainRecognizer"]
+__all__ = ["SkipChainRecognizer", "find_recognizer", "recognizers"]

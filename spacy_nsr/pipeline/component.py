@@ -400,3 +400,24 @@ class SkipChainRecognizer(TrainablePipe):
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "SkipChainRecognizer":
         storage.from_disk(self, Path(path), list(exclude))
         return self
+
+
+def recognizers(nlp: Language) -> list[SkipChainRecognizer]:
+    """The enabled `nsr_ner` components, under whatever names they were added."""
+    return [pipe for _, pipe in nlp.pipeline if isinstance(pipe, SkipChainRecognizer)]
+
+
+def find_recognizer(nlp: Language, name: str | None = None) -> SkipChainRecognizer:
+    """The pipeline's one enabled `nsr_ner`, or the one with this name."""
+    found = [pipe for pipe in recognizers(nlp) if name in (None, pipe.name)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        names = " and ".join(repr(pipe.name) for pipe in found)
+        raise ValueError(f"The pipeline has several nsr_ner, {names}. Disable all but one.")
+    disabled = [other for other in nlp.disabled if nlp.get_pipe_meta(other).factory == "nsr_ner"]
+    remedy = f"nlp.enable_pipe({disabled[0]!r})" if disabled else 'nlp.add_pipe("nsr_ner")'
+    raise ValueError(
+        f"The pipeline has no nsr_ner{f' called {name!r}' if name else ''} among its enabled "
+        f"components {nlp.pipe_names}. Call {remedy}, or use the ready-made en_nsr."
+    )
