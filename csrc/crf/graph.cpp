@@ -187,10 +187,4 @@ void throw_nothing_allowed() {
   throw NothingAllowed("The graph has no allowed labelling: each one meets a -inf score.");
 }
 
-void throw_gold_forbidden() {
-  throw std::invalid_argument(
-      "The gold labelling is forbidden: every labelling that agrees with it meets a -inf score. "
-      "Correct the gold labels, or set them to -1 for unknown.");
-}
-
 }  // namespace nsr

@@ -120,6 +120,5 @@ struct NothingAllowed : std::invalid_argument {
 };
 
 [[noreturn]] void throw_nothing_allowed();
-[[noreturn]] void throw_gold_forbidden();
 
 }  // namespace nsr

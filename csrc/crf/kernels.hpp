@@ -1,6 +1,7 @@
 // The algorithms on factor graphs: one table of functions for each instruction set.
 #pragma once
 
+#include "gold.hpp"
 #include "graph.hpp"
 #include "random.hpp"
 #include "search.hpp"
@@ -76,7 +77,7 @@ struct PathValues {
 };
 
 struct Algorithms {
-  double (*sample_rank)(const Graph&, const Labels& gold, const Sampling&, const RankingTerms&,
+  double (*sample_rank)(const Graph&, const Gold&, const Sampling&, const RankingTerms&,
                         Tables gradient);
   Labels (*gibbs_decode)(const Graph&, const Sampling&, const Annealing&);
   MapResult (*map_decode)(const Graph&, int max_sweeps);
@@ -84,7 +85,7 @@ struct Algorithms {
   void (*marginals_at)(const Graph&, const Labels&, const std::vector<double>& temperatures,
                        Convergence, FactorValues log_probabilities);
   void (*path_marginals)(const Graph&, const Labels&, const Paths&, View, PathValues);
-  double (*chain_nll)(const Graph&, const Labels& gold, Tables gradient);
+  double (*chain_nll)(const Graph&, const Gold&, Tables gradient);
 };
 
 struct CrfKernels {

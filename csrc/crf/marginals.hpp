@@ -65,10 +65,10 @@ void marginals_at(const Graph& graph, const Labels& labels, const std::vector<do
   }
 }
 
-// log Z - log Z(gold), where Z(gold) sums over the labellings that agree with the known labels.
+// log Z - log Z(gold), where Z(gold) sums over the labellings inside gold's sets.
 // Its gradient is the difference between the two distributions' marginals.
 template <class Edges>
-double chain_nll(const Graph& graph, const Labels& gold, Tables gradient) {
+double chain_nll(const Graph& graph, const Gold& gold, Tables gradient) {
   [[maybe_unused]] const FlushToZero flush;
   const Topology topology(graph);
   bool is_chains = !topology.has_loops();
@@ -80,14 +80,18 @@ double chain_nll(const Graph& graph, const Labels& gold, Tables gradient) {
         "chain_nll needs a graph made of chains, but this one has a loop or a variable with more "
         "than two neighbours. Leave out the skip edges, or train with sample_rank_loss.");
   }
-  if (!find_allowed(graph, gold)) throw_gold_forbidden();
   SumProduct<Edges> beliefs(graph, topology);
-  beliefs.set_temperature(1);
-  double loss = beliefs.run({});
-  add_marginals(graph, beliefs, 1, gradient);
-  beliefs.clamp(gold);
-  loss -= beliefs.run({});
-  add_marginals(graph, beliefs, -1, gradient);
+  double loss = 0;
+  try {
+    beliefs.set_temperature(1);
+    loss = beliefs.run({});
+    add_marginals(graph, beliefs, 1, gradient);
+    beliefs.clamp(gold);
+    loss -= beliefs.run({});
+    add_marginals(graph, beliefs, -1, gradient);
+  } catch (const NothingAllowed&) {
+    throw_gold_forbidden();
+  }
   graph.copy_to_parallel_edges(gradient.pairwise);
   return std::max(loss, 0.0);
 }

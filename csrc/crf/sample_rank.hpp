@@ -1,22 +1,24 @@
 // Algorithm 2 of Gao and Gormley (2020): the SampleRank loss and its gradient. With d(y) the number
-// of known gold labels that y gets wrong, each step from y to y' adds
+// of labels of y outside their gold sets, each step from y to y' adds
 //
 //   pairwise: [margin |d(y') - d(y)| + score(worse) - score(better)]+   if d(y') != d(y)
 //   gold:     [margin d(y') + score(y') - score(reference)]+            if d(y') > 0
 //
-// The reference is gold, with the sample's own labels where gold is unknown. A step whose reference
-// is forbidden has no gold term. A step costs the degree of what it changes.
+// The reference is the sample, with each wrong label replaced by that of the target: the best
+// labelling inside the sets. So a right label is never pushed towards another right one. A step
+// whose reference is forbidden has no gold term. A step costs the degree of what it changes.
 #pragma once
 
+#include "map_decode.hpp"
 #include "sampler.hpp"
 
 namespace nsr::NSR_TARGET {
 
 class RankingLoss {
  public:
-  RankingLoss(const Graph& graph, const Labels& gold, const Labels& sample,
+  RankingLoss(const Graph& graph, const Gold& gold, const Labels& target, const Labels& sample,
               const RankingTerms& terms, Tables gradient)
-      : graph_(graph), gold_(gold), sample_(sample), terms_(terms) {
+      : graph_(graph), gold_(gold), target_(target), sample_(sample), terms_(terms) {
     factors_.reserve(graph.variables() + graph.links().size());
     for (int variable = 0; variable < graph.variables(); ++variable) {
       factors_.push_back(
@@ -66,11 +68,9 @@ class RankingLoss {
   };
 
   int reference(int variable) const {
-    return gold_[variable] == kUnknown ? sample_[variable] : gold_[variable];
+    return is_wrong(variable, sample_[variable]) ? target_[variable] : sample_[variable];
   }
-  bool is_wrong(int variable, int label) const {
-    return gold_[variable] != kUnknown && gold_[variable] != label;
-  }
+  bool is_wrong(int variable, int label) const { return !gold_.allows(variable, label); }
 
   // Every violation of the gold margin adds 1 to each factor's cell and takes 1 from its reference
   // cell. That is put off until either cell moves.
@@ -109,14 +109,14 @@ class RankingLoss {
   }
 
   void relabel(int variable, int old_label) {
-    const int label = sample_[variable], target = reference(variable);
+    const int label = sample_[variable], right = reference(variable);
     if (label == old_label) return;
     errors_ += is_wrong(variable, label) - is_wrong(variable, old_label);
-    move_factor(factors_[variable], {label}, {target});
+    move_factor(factors_[variable], {label}, {right});
     for (const Arc arc : graph_.arcs(variable)) {
       move_factor(factors_[graph_.variables() + arc.link()],
                   graph_.cell(arc, label, sample_[arc.neighbour]),
-                  graph_.cell(arc, target, reference(arc.neighbour)));
+                  graph_.cell(arc, right, reference(arc.neighbour)));
     }
   }
 
@@ -138,7 +138,8 @@ class RankingLoss {
   }
 
   const Graph& graph_;
-  const Labels &gold_, &sample_;
+  const Gold& gold_;
+  const Labels &target_, &sample_;
   const RankingTerms terms_;
   std::vector<Factor> factors_;  // the variables, then the links
   std::vector<Change> changes_;  // of the last move
@@ -149,18 +150,40 @@ class RankingLoss {
   double gold_term_ = 0, gold_loss_ = 0, pairwise_loss_ = 0;
 };
 
+// The best labelling inside the sets. Without choices any allowed one serves, since a variable then
+// has one right label or no wrong one.
 template <class Edges>
-double sample_rank(const Graph& graph, const Labels& gold, const Sampling& sampling,
+Labels find_target(const Graph& graph, const Gold& gold) {
+  constexpr int kMaxSweeps = 10;  // a proof is not needed
+  if (!gold.has_choices()) {
+    std::optional<Labels> found = find_allowed(graph, gold.labels());
+    if (!found) throw_gold_forbidden();
+    return std::move(*found);
+  }
+  std::vector<float> unary(graph.unary(0), graph.unary(graph.variables()));
+  for (int variable = 0; variable < graph.variables(); ++variable) {
+    gold.narrow(variable, &unary[size_t(variable) * graph.labels()], graph.labels());
+  }
+  GraphArrays inside = graph.arrays();
+  inside.unary = unary.data();
+  try {
+    return map_decode<Edges>(Graph(inside), kMaxSweeps).labels;
+  } catch (const NothingAllowed&) {
+    throw_gold_forbidden();
+  }
+}
+
+template <class Edges>
+double sample_rank(const Graph& graph, const Gold& gold, const Sampling& sampling,
                    const RankingTerms& terms, Tables gradient) {
   [[maybe_unused]] const FlushToZero flush;
-  const std::optional<Labels> completed_gold = find_allowed(graph, gold);
-  if (!completed_gold) throw_gold_forbidden();
+  const Labels target = find_target<Edges>(graph, gold);
   Sampler<Edges> sampler(graph, sampling);
   const float share_copied = sampler.random().uniform();
-  sampler.start(*completed_gold, [&](int variable) {
-    return gold[variable] == kUnknown || sampler.random().uniform() >= share_copied;
+  sampler.start(target, [&](int variable) {
+    return gold.allows_all(variable) || sampler.random().uniform() >= share_copied;
   });
-  RankingLoss loss(graph, gold, sampler.labels(), terms, gradient);
+  RankingLoss loss(graph, gold, target, sampler.labels(), terms, gradient);
   for (int cycle = 0; cycle < sampling.cycles; ++cycle) sampler.cycle(1, loss);
   const double total = loss.finish();
   graph.copy_to_parallel_edges(gradient.pairwise);

@@ -44,12 +44,10 @@ class SumProduct {
     has_peaks_ = true;
   }
 
-  // Forbids every label but the given one, where that is not kUnknown.
-  void clamp(const Labels& labels) {
+  // Forbids the labels outside gold's sets.
+  void clamp(const Gold& gold) {
     for (int variable = 0; variable < graph_.variables(); ++variable) {
-      for (int a = 0; labels[variable] != kUnknown && a < shape_.labels; ++a) {
-        if (a != labels[variable]) unary_[variable][a] = kForbidden;
-      }
+      gold.narrow(variable, unary_[variable], shape_.labels);
     }
   }
 

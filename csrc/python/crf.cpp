@@ -1,4 +1,6 @@
 // The algorithms on factor graphs.
+#include <variant>
+
 #include "arrays.hpp"
 
 namespace nsr {
@@ -57,6 +59,35 @@ class Input {
   Scores pairwise_;
 };
 
+// A label for each variable, or a flag for each variable and label.
+using GoldArray = std::variant<Indices, Flags>;
+
+// Gold with a checked shape.
+class GoldInput {
+ public:
+  GoldInput(const Input& input, const GoldArray& gold) {
+    if (const Flags* flags = std::get_if<Flags>(&gold)) {
+      const int variables = input.arrays.variables, labels = input.arrays.layout.labels;
+      require_shape(flags->ndim() == 2 && flags->shape(0) == variables && flags->shape(1) == labels,
+                    "Boolean gold", *flags,
+                    "[variables, labels] = (" + std::to_string(variables) + ", " +
+                        std::to_string(labels) + ")");
+      flags_ = reinterpret_cast<const uint8_t*>(flags->data());
+    } else {
+      labels_ = input.labelling(std::get<Indices>(gold), "gold");
+    }
+  }
+
+  // Needs no GIL.
+  Gold read(const Graph& graph) const {
+    return flags_ ? Gold(graph, flags_) : Gold(graph.read_labels(labels_, kUnknown, "gold"));
+  }
+
+ private:
+  const int64_t* labels_ = nullptr;
+  const uint8_t* flags_ = nullptr;
+};
+
 // A value for each score of a graph.
 struct Output {
   explicit Output(const GraphArrays& graph)
@@ -79,10 +110,10 @@ auto run_without_gil(const InstructionSet& kernels, const Input& input, Function
   return function(kernels.crf->suiting(graph), graph);
 }
 
-py::tuple sample_rank(const InstructionSet& kernels, const Input& input, const Indices& gold,
+py::tuple sample_rank(const InstructionSet& kernels, const Input& input, const GoldArray& gold,
                       const Indices& blocks, uint64_t seed, int cycles, double margin,
                       double pairwise_weight, double gold_weight, int trace_every) {
-  const int64_t* gold_labels = input.labelling(gold, "gold");
+  const GoldInput sets(input, gold);
   const int block_count = count_pairs(blocks, "blocks");
   Output gradient(input.arrays);
   Trace trace;
@@ -90,9 +121,8 @@ py::tuple sample_rank(const InstructionSet& kernels, const Input& input, const I
       run_without_gil(kernels, input, [&](const Algorithms& algorithms, const Graph& graph) {
         const Sampling sampling{graph.read_pairs(blocks.data(), block_count, "blocks"), seed,
                                 cycles, &trace, trace_every};
-        return algorithms.sample_rank(graph, graph.read_labels(gold_labels, kUnknown, "gold"),
-                                      sampling, {margin, pairwise_weight, gold_weight},
-                                      gradient.zeroed());
+        return algorithms.sample_rank(graph, sets.read(graph), sampling,
+                                      {margin, pairwise_weight, gold_weight}, gradient.zeroed());
       });
   return py::make_tuple(loss, gradient.unary, gradient.pairwise, to_array<int64_t>(trace));
 }
@@ -146,13 +176,12 @@ py::tuple marginals_at(const InstructionSet& kernels, const Input& input, const 
   return py::make_tuple(nodes, edges);
 }
 
-py::tuple chain_nll(const InstructionSet& kernels, const Input& input, const Indices& gold) {
-  const int64_t* gold_labels = input.labelling(gold, "gold");
+py::tuple chain_nll(const InstructionSet& kernels, const Input& input, const GoldArray& gold) {
+  const GoldInput sets(input, gold);
   Output gradient(input.arrays);
   const double loss =
       run_without_gil(kernels, input, [&](const Algorithms& algorithms, const Graph& graph) {
-        return algorithms.chain_nll(graph, graph.read_labels(gold_labels, kUnknown, "gold"),
-                                    gradient.zeroed());
+        return algorithms.chain_nll(graph, sets.read(graph), gradient.zeroed());
       });
   return py::make_tuple(loss, gradient.unary, gradient.pairwise);
 }

@@ -1,4 +1,4 @@
-"""Losses, decoders and marginals for any pairwise factor graph. Needs no spaCy."""
+"""Losses, decoders and marginals for any pairwise factor graph. Needs only NumPy."""
 
 from .decoding import gibbs_decode, map_decode
 from .graph import FactorGraph

@@ -1,9 +1,9 @@
 """Converting graphs and arrays to what the kernels take."""
 
+import sys
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from ..native import extension
@@ -37,10 +37,21 @@ def host_indices(values: Any, name: str) -> NDArray[np.int64]:
     return _plain(array, np.int64)
 
 
+def host_gold(gold: Any) -> NDArray[np.int64 | np.bool_]:
+    """A label for each variable, or a flag for each variable and label."""
+    array = _host_array(gold)
+    return _plain(array, np.bool_) if array.dtype.kind == "b" else host_indices(array, "gold")
+
+
+def is_tensor(values: Any) -> bool:
+    torch = sys.modules.get("torch")  # whoever has a tensor has imported it
+    return torch is not None and isinstance(values, torch.Tensor)
+
+
 def _host_array(values: Any) -> NDArray[Any]:
-    if not isinstance(values, torch.Tensor):
+    if not is_tensor(values):
         return np.asarray(values)
-    if values.dtype is torch.bfloat16:  # NumPy has no such type
+    if str(values.dtype) == "torch.bfloat16":  # NumPy has no such type
         values = values.float()
     return values.numpy(force=True)
 

@@ -88,6 +88,27 @@ def random_gold(rng, graph, unknown=0.0):
     return np.where(rng.random(len(gold)) < unknown, -1, gold)
 
 
+def random_sets(rng, graph, unknown=0.0, choices=0.0):
+    """`[n, L]` flags around `random_gold`. Each other label is in a set by the chance `choices`."""
+    allowed = as_sets(random_gold(rng, graph, unknown), graph)
+    return allowed | (rng.random(allowed.shape) < choices) if choices else allowed
+
+
+def as_sets(gold, graph):
+    return (gold[:, None] == np.arange(graph.unary.shape[1])) | (gold[:, None] < 0)
+
+
+def inside(graph, allowed):
+    """The labellings that lie inside the sets."""
+    labellings = all_labellings(graph)
+    return labellings[allowed[np.arange(len(allowed)), labellings].all(1)]
+
+
+def best_inside(graph, allowed):
+    labellings = inside(graph, allowed)
+    return labellings[score(graph, labellings).argmax()]
+
+
 def colouring(edges, n, n_labels):
     """A graph that allows a labelling only if all neighbours differ."""
     different = np.where(np.eye(n_labels), -np.inf, 0).astype("f")

@@ -6,16 +6,16 @@ from spacy_nsr.crf import FactorGraph, chain_nll
 from tests.crf import oracles
 
 
+@pytest.mark.parametrize("choices", [0.0, 0.4])
 @pytest.mark.parametrize(
     ("forbidden", "unknown", "scale"),
     [(0.0, 0.0, 1.0), (0.0, 0.4, 1.0), (0.5, 0.0, 1.0), (0.5, 0.4, 1.0), (0.3, 0.4, 200.0)],
 )
-def test_loss_and_gradient_match_enumeration(simd, forbidden, unknown, scale):
+def test_loss_and_gradient_match_enumeration(simd, forbidden, unknown, scale, choices):
     rng = np.random.default_rng(0)
     for graph in oracles.small_graphs(oracles.chain_edges, forbidden=forbidden, scale=scale):
-        gold = oracles.random_gold(rng, graph, unknown)
-        labellings = oracles.all_labellings(graph)
-        agreeing = labellings[((labellings == gold) | (gold < 0)).all(1)]
+        gold = oracles.random_sets(rng, graph, unknown, choices)
+        agreeing = oracles.inside(graph, gold)
         free, clamped = oracles.exact_marginals(graph), oracles.exact_marginals(graph, agreeing)
         unary = torch.tensor(graph.unary, requires_grad=True)
         pairwise = torch.tensor(graph.pairwise, requires_grad=True)

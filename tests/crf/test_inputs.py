@@ -97,9 +97,40 @@ def test_bad_gold_is_refused(loss):
         ([0.0, 1.0, 2.0], "must hold integers"),
         ([0, 1, 2], "gold labelling is forbidden"),
         ([0, 1, -1], "gold labelling is forbidden"),
+        (np.ones((3, 5), bool), r"gold must have shape \[variables, labels\] = \(3, 4\)"),
+        ([True, False, True], r"gold must have shape \[variables, labels\]"),
+        (np.ones((3, 4), int), r"gold must have shape \[variables\]"),
+        (np.tri(3, 4, -1, bool), r"gold\[0\] allows no label"),
+        (np.array([[1, 1, 0, 0], [0, 1, 0, 0], [0, 1, 1, 0]], bool), "labelling is forbidden"),
     ]:
         with pytest.raises(ValueError, match=message):
             loss(holding("pairwise", (1, 1), -np.inf), gold)
+
+
+@pytest.mark.parametrize("loss", [crf.sample_rank_loss, crf.chain_nll])
+def test_gold_is_refused_just_if_its_sets_hold_no_allowed_labelling(simd, loss):
+    rng, outcomes = np.random.default_rng(0), set()
+    for graph in oracles.small_graphs(oracles.chain_edges, forbidden=0.7, scale=100.0):
+        gold = rng.random(graph.unary.shape) < 0.5
+        gold[:, 0] = True
+        is_possible = np.isfinite(oracles.score(graph, oracles.inside(graph, gold))).any()
+        outcomes.add(is_possible)
+        if is_possible:
+            assert np.isfinite(loss(graph, gold))
+        else:
+            with pytest.raises(ValueError, match="gold labelling is forbidden"):
+                loss(graph, gold)
+    assert len(outcomes) == 2
+
+
+@pytest.mark.parametrize("loss", [crf.sample_rank_loss, crf.chain_nll])
+def test_labels_are_short_for_sets_of_one_or_all(simd, loss):
+    rng = np.random.default_rng(0)
+    for graph in oracles.small_graphs(oracles.chain_edges, forbidden=0.3):
+        gold = oracles.random_gold(rng, graph, unknown=0.3)
+        sets = oracles.as_sets(gold, graph)
+        for same in (sets, sets.tolist(), np.asfortranarray(sets), torch.tensor(sets)):
+            assert loss(graph, same) == loss(graph, gold)
 
 
 @pytest.mark.parametrize("blocks", [[(0, 3)], [(1, 1)], [0, 1], [(0.5, 1)]])

@@ -28,6 +28,20 @@ sys.modules["spacy_nsr._native"] = None
 crf.map_decode(crf.FactorGraph([[0.0]], [], []))
 """
 
+WITH_NUMPY_ALONE = """
+import sys
+import spacy_nsr.crf as crf
+graph = crf.FactorGraph([[0.0, 1.0]], [], [])
+crf.map_decode(graph), crf.gibbs_decode(graph), crf.marginals(graph)
+assert crf.chain_nll(graph, [0]) > 1 and crf.sample_rank_loss(graph, [0]) > 0
+assert not {"torch", "scipy"} & set(sys.modules)
+"""
+
+
+def test_arrays_need_neither_pytorch_nor_scipy():
+    root = Path(native.__file__).parents[1]
+    subprocess.run([sys.executable, "-c", WITH_NUMPY_ALONE], cwd=root, check=True)
+
 
 def test_import_is_light_and_a_missing_extension_is_explained():
     root = Path(native.__file__).parents[1]

@@ -18,7 +18,7 @@ def as_leaves(graph, dtype=torch.float64):
     return FactorGraph(unary, graph.edges, pairwise)
 
 
-def replay(graph, gold, states, margin=1.0, pairwise_weight=1.0, gold_weight=1.0):
+def replay(graph, gold, target, states, margin=1.0, pairwise_weight=1.0, gold_weight=1.0):
     """Algorithm 2 as the paper writes it, scoring every sample from scratch."""
 
     def scores(labellings):
@@ -26,7 +26,7 @@ def replay(graph, gold, states, margin=1.0, pairwise_weight=1.0, gold_weight=1.0
         unary = graph.unary[np.arange(len(gold)), labellings].sum(1)
         return unary + graph.pairwise[np.arange(len(graph.edges)), first, second].sum(1)
 
-    references = np.where(gold < 0, states, gold)
+    references = np.where(gold[np.arange(len(gold)), states], states, target)
     errors = (states != references).sum(1).tolist()
     sample_scores, reference_scores = scores(states).unbind(), scores(references).unbind()
     loss = 0 * sample_scores[0]
@@ -43,6 +43,7 @@ def replay(graph, gold, states, margin=1.0, pairwise_weight=1.0, gold_weight=1.0
     return loss
 
 
+@pytest.mark.parametrize("choices", [0.0, 0.3])
 @pytest.mark.parametrize(
     ("forbidden", "unknown", "terms"),
     [
@@ -53,19 +54,19 @@ def replay(graph, gold, states, margin=1.0, pairwise_weight=1.0, gold_weight=1.0
         (0.3, 0.4, {}),
     ],
 )
-def test_loss_and_gradient_match_a_replay_under_autograd(simd, forbidden, unknown, terms):
+def test_loss_and_gradient_match_a_replay_under_autograd(simd, forbidden, unknown, terms, choices):
     rng = np.random.default_rng(1)
     total = 0.0
     graphs = oracles.small_graphs(oracles.loopy_edges, repeats=2, forbidden=forbidden)
     for seed, graph in enumerate(graphs):
-        gold = oracles.random_gold(rng, graph, unknown)
+        gold = oracles.random_sets(rng, graph, unknown, choices)
         pairs = itertools.permutations(range(len(gold)), 2)
         sampling = {"blocks": [p for p in pairs if rng.random() < 0.3], "seed": seed, "cycles": 4}
         states = sample_rank_trace(graph, gold, **sampling).states
         assert len(states) == 1 + 4 * (len(gold) + len(sampling["blocks"]))
         ours, theirs = as_leaves(graph), as_leaves(graph)
         loss = sample_rank_loss(ours, gold, **sampling, **terms)
-        expected = replay(theirs, gold, states, **terms)
+        expected = replay(theirs, gold, oracles.best_inside(graph, gold), states, **terms)
         (-0.5 * loss).backward()
         (-0.5 * expected).backward()
         assert loss.item() == pytest.approx(expected.item(), rel=1e-6, abs=1e-5)
@@ -107,6 +108,19 @@ def test_descent_makes_gold_the_best_labelling(simd):
         for table, gradient in zip(tables, torch.autograd.grad(loss, tables), strict=True):
             table.data -= 0.01 * gradient
     assert (map_decode(graph).labels == gold).all()
+
+
+def test_descent_brings_the_best_labelling_inside_the_sets(simd):
+    rng = np.random.default_rng(0)
+    graph = as_leaves(oracles.with_scores(rng, 12, 6, oracles.loopy_edges(rng, 12)))
+    gold = rng.permuted(np.tile(np.arange(6) < 2, (12, 1)), axis=1)
+    assert not gold[np.arange(12), map_decode(graph).labels].all()
+    for seed in range(40):
+        loss = sample_rank_loss(graph, gold, seed=seed)
+        tables = graph.unary, graph.pairwise
+        for table, gradient in zip(tables, torch.autograd.grad(loss, tables), strict=True):
+            table.data -= 0.01 * gradient
+    assert gold[np.arange(12), map_decode(graph).labels].all()
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])

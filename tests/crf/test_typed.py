@@ -79,8 +79,8 @@ def test_marginals_on_loops_are_those_of_dense_tables(simd):
 def test_the_chain_likelihood_and_its_gradient(simd, forbidden, scale):
     rng = np.random.default_rng(1)
     for graph, dense in small_graphs(oracles.chain_edges, forbidden=forbidden, scale=scale):
-        gold, labellings = oracles.random_gold(rng, dense, 0.3), oracles.all_labellings(dense)
-        fitting = labellings[((labellings == gold) | (gold < 0)).all(axis=1)]
+        gold = oracles.random_sets(rng, dense, 0.3, choices=rng.choice([0, 0.4]))
+        fitting = oracles.inside(dense, gold)
         free, clamped = oracles.exact_marginals(dense), oracles.exact_marginals(dense, fitting)
         loss, d_unary, d_tables = chain_nll_gradient(graph, gold)
         assert loss == pytest.approx(free[0] - clamped[0], abs=2e-4 * scale)
@@ -89,20 +89,24 @@ def test_the_chain_likelihood_and_its_gradient(simd, forbidden, scale):
         np.testing.assert_allclose(d_tables, expected, atol=2e-4)
 
 
-def test_sample_rank_is_the_hinge_loss_of_its_own_samples(simd):
+@pytest.mark.parametrize("choices", [0.0, 0.3])
+def test_sample_rank_is_the_hinge_loss_of_its_own_samples(simd, choices):
     rng = np.random.default_rng(2)
     for graph, dense in small_graphs(oracles.loopy_edges):
-        gold, n_types = oracles.random_gold(rng, dense), graph.unary.shape[1] // 4
+        gold, n_types = oracles.random_sets(rng, dense, 0, choices), graph.unary.shape[1] // 4
+        variables = np.arange(len(gold))
         states = traces.sample_rank_trace(graph, gold, blocks=graph.edges, cycles=3).states
         loss, d_unary, d_dense = 0.0, np.zeros(dense.unary.shape), np.zeros(dense.pairwise.shape)
-        for pair in [*itertools.pairwise(states), *((gold, state) for state in states[1:])]:
-            worse, better = sorted(pair, key=lambda state: (state == gold).sum())
-            margin = (better == gold).sum() - (worse == gold).sum()
+        references = np.where(gold[variables, states], states, oracles.best_inside(dense, gold))
+        for pair in [*itertools.pairwise(states), *zip(references[1:], states[1:], strict=True)]:
+            right = [gold[variables, state].sum() for state in pair]
+            worse, better = pair if right[0] < right[1] else pair[::-1]
+            margin = abs(right[0] - right[1])
             hinge = margin + oracles.score(dense, worse) - oracles.score(dense, better)
             if margin and hinge > 0:
                 loss += hinge
                 for state, sign in ((worse, 1), (better, -1)):
-                    d_unary[np.arange(len(gold)), state] += sign
+                    d_unary[variables, state] += sign
                     d_dense[(np.arange(len(d_dense)), *state[dense.edges].T)] += sign
         found = sample_rank_gradient(graph, gold, graph.edges, 0, 3, 1.0, 1.0, 1.0)
         assert found[0] == pytest.approx(loss, rel=1e-4, abs=1e-4)

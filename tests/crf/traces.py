@@ -28,7 +28,7 @@ def gibbs_trace(graph, *, blocks=(), seed=0, cycles, temperature=1.0, annealing=
 
 
 def sample_rank_trace(graph, gold, *, blocks=(), seed=0, cycles):
-    gold, blocks = arrays.host_indices(gold, "gold"), arrays.host_indices(blocks, "blocks")
+    gold, blocks = arrays.host_gold(gold), arrays.host_indices(blocks, "blocks")
     *_, flat = native.kernels().sample_rank(
         arrays.host_graph(graph), gold, blocks, seed, cycles, 1.0, 1.0, 1.0, True
     )
