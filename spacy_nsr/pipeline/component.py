@@ -27,7 +27,7 @@ from .confidence import UncalibratedWarning, to_probability
 from .cover import CoveredEntities, add_covers, write_cover
 from .decoders import Decoder
 from .entities import Entity, preset_tags, write_entities
-from .gold import gold_tags, warn_of_lost_entities
+from .gold import gold_sets, gold_tags, warn_of_lost_entities
 from .graphs import DocGraph, join_graphs, make_graph
 from .hints import with_bonuses
 from .labels import check_labels
@@ -211,8 +211,8 @@ class SkipChainRecognizer(TrainablePipe):
 
     def get_loss(self, examples: Iterable[Example], scores: Factors) -> tuple[float, Factors]:
         """The loss of the model's scores for the examples' inputs, and its gradient."""
-        gold = gold_tags(list(examples), self.scheme)
-        return self.objective(scores, gold.tags, self.scheme, self.n_threads)
+        gold = gold_sets(list(examples), self.scheme, scores.unary)
+        return self.objective(scores, gold, self.scheme, self.n_threads)
 
     def finish_update(self, sgd: Optimizer) -> None:
         rate = sgd.learn_rate

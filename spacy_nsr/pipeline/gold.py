@@ -1,11 +1,12 @@
-"""Gold tags for the tokens that the pipeline made."""
+"""What the gold Docs say of the tokens that the pipeline made: a set of allowed tags for each."""
 
+import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from spacy.attrs import ENT_IOB, IS_SPACE, ORTH
-from spacy.tokens import Doc
+from spacy.attrs import ENT_IOB, ENT_TYPE, IS_SPACE, ORTH
+from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import logger
 
@@ -13,6 +14,12 @@ from ..batch import OUTSIDE, UNKNOWN, Known
 from ..corpus import docs as iob
 from ..segments import Flags, Indices, map_strings
 from .tags import TagScheme
+
+# Answers never say that a word is outside, so a model could call every word an entity. This share
+# of the words that nobody was asked about count as O, drawn anew at each step. A kind of name is
+# still learnt if more than about this share of its mentions were accepted.
+_TAKEN_AS_OUTSIDE = 0.1
+REJECTED_KEY = "incorrect_spans"
 
 
 class _Aligned(NamedTuple):
@@ -28,15 +35,21 @@ class _Aligned(NamedTuple):
         return np.diff(np.concatenate([[0], flagged_chars])[self.predicted]) > 0
 
     def entities(self) -> Iterator[tuple[str, Indices | None]]:
-        """Each gold label with its tokens, less whitespace; None if a bound is inside a token."""
+        return self._place(self.example.reference.ents)
+
+    def rejections(self) -> Iterator[tuple[str, Indices | None]]:
+        return self._place(self.example.reference.spans.get(REJECTED_KEY, ()))
+
+    def _place(self, spans: Iterable[Span]) -> Iterator[tuple[str, Indices | None]]:
+        """Each span's label and tokens, less whitespace; None if a bound is inside a token."""
         words = np.flatnonzero(np.diff(self.predicted))
         firsts = {bound: k for k, bound in enumerate(self.predicted[words].tolist())}
         firsts[int(self.predicted[-1])] = len(words)
-        for ent in self.example.reference.ents:
-            start, end = self.reference[ent.start], self.reference[ent.end]
+        for span in spans:
+            start, end = self.reference[span.start], self.reference[span.end]
             if start < end:
                 fits = start in firsts and end in firsts
-                yield ent.label_, words[firsts[start] : firsts[end]] if fits else None
+                yield span.label_, words[firsts[start] : firsts[end]] if fits else None
 
 
 def _bounds(doc: Doc) -> Indices:
@@ -62,15 +75,54 @@ def _align(example: Example) -> _Aligned:
 
 
 def gold_tags(examples: Sequence[Example], scheme: TagScheme) -> Known:
-    """The tags of the examples' input tokens, end to end."""
-    tags = np.concatenate([_tags(example, scheme) for example in examples])
+    """The tags that are certain, for the examples' input tokens end to end."""
+    tags = np.concatenate([_tags(_align(example), scheme) for example in examples])
     return scheme.known(tags, closed=np.zeros(len(tags), dtype=bool))
 
 
-def _tags(example: Example, scheme: TagScheme) -> Indices:
+def gold_sets(examples: Sequence[Example], scheme: TagScheme, unary: np.ndarray) -> Flags:
+    """Which tags count as right for those tokens, `[tokens, L]` like the model's `unary` scores."""
+    allowed, start = np.zeros(unary.shape, dtype=bool), 0
+    for example in examples:
+        aligned = _align(example)
+        tags, own = _tags(aligned, scheme), slice(start, start + len(example.predicted))
+        allowed[own][np.arange(len(tags)), tags] = True
+        allowed[own][tags == UNKNOWN] = True
+        if REJECTED_KEY in example.reference.spans:
+            _lean_outside(aligned, allowed[own])
+            _rule_out_rejected(aligned, scheme, unary[own], allowed[own])
+        start = own.stop
+    return allowed
+
+
+def _lean_outside(aligned: _Aligned, allowed: Flags) -> None:
+    drawn = np.random.default_rng(random.getrandbits(63)).random(len(allowed)) < _TAKEN_AS_OUTSIDE
+    in_entity = aligned.touching(aligned.example.reference.to_array(ENT_TYPE) != 0)
+    allowed[drawn & ~in_entity, OUTSIDE + 1 :] = False
+
+
+def _rule_out_rejected(
+    aligned: _Aligned, scheme: TagScheme, unary: np.ndarray, allowed: Flags
+) -> None:
+    """A rejection says only that one of the span's tags is wrong: the label or one edge may be
+    right. So one tag goes, the one that the model is least sure of.
+    """
+    for label, tokens in aligned.rejections():
+        if tokens is None or label not in scheme.indices:
+            continue
+        tags = np.array(scheme.span_tags(label, len(tokens)))
+        if not allowed[tokens, tags].all():
+            continue
+        others = np.where(allowed[tokens], unary[tokens], -np.inf)
+        others[np.arange(len(tokens)), tags] = -np.inf
+        leads = unary[tokens, tags] - others.max(axis=1)
+        if np.isfinite(leads[weakest := leads.argmin()]):  # else the span was also accepted
+            allowed[tokens[weakest], tags[weakest]] = False
+
+
+def _tags(aligned: _Aligned, scheme: TagScheme) -> Indices:
     """A token is O only if every gold token that it touches is. What is unclear is UNKNOWN."""
-    aligned = _align(example)
-    doubtful = aligned.touching(example.reference.to_array(ENT_IOB) != iob.OUTSIDE)
+    doubtful = aligned.touching(aligned.example.reference.to_array(ENT_IOB) != iob.OUTSIDE)
     tags = np.where(doubtful, UNKNOWN, OUTSIDE)
     for label, tokens in aligned.entities():
         if label not in scheme.indices:
@@ -86,11 +138,16 @@ def _tags(example: Example, scheme: TagScheme) -> Indices:
 def make_judge(example: Example) -> Callable[[int, int, str], bool | None]:
     """A function that tells whether a predicted span is right, or None if the gold is silent."""
     aligned = _align(example)
-    gold = {(t[0], t[-1] + 1, label) for label, t in aligned.entities() if t is not None}
+    verdicts = {
+        (tokens[0], tokens[-1] + 1, label): verdict
+        for verdict, spans in ((False, aligned.rejections()), (True, aligned.entities()))
+        for label, tokens in spans
+        if tokens is not None
+    }
     unannotated = aligned.touching(example.reference.to_array(ENT_IOB) == iob.UNKNOWN)
 
     def judge(start: int, end: int, label: str) -> bool | None:
-        return None if unannotated[start:end].any() else (start, end, label) in gold
+        return verdicts.get((start, end, label), None if unannotated[start:end].any() else False)
 
     return judge
 

@@ -8,7 +8,7 @@ from spacy.util import registry
 
 from ..batch import OUTSIDE, Factors
 from ..crf.losses import LossAndGradients, chain_nll_gradient, sample_rank_gradient
-from ..segments import Indices
+from ..segments import Flags
 from ..settings import check_bool, check_choice, check_int, check_number, refuse
 from ..threads import map_threads
 from .graphs import BLOCK_CHOICES, DocGraph, make_graph
@@ -19,25 +19,26 @@ class Objective:
     # Growing an entity under the mask takes two changes at once, so a sampler could not move.
     masked = False
 
-    def loss(self, graph: DocGraph, gold: Indices, seed: int) -> LossAndGradients:
+    def loss(self, graph: DocGraph, gold: Flags, seed: int) -> LossAndGradients:
         raise NotImplementedError
 
     def __call__(
-        self, factors: Factors, gold: Indices, scheme: TagScheme, n_threads: int
+        self, factors: Factors, gold: Flags, scheme: TagScheme, n_threads: int
     ) -> tuple[float, Factors]:
-        """The loss of a batch's scores, given a gold tag for each token, and their gradient."""
+        """The loss of a batch's scores, given each token's allowed tags, and their gradient."""
         if not all(np.isfinite(part).all() for part in (factors.unary, *factors.tables.values())):
             raise ValueError(
                 "Training has diverged: the model's scores are no longer finite. "
                 "Lower training.optimizer.learn_rate."
             )
-        gold, gradient = np.where(factors.batch.on_chain, gold, OUTSIDE), factors.zeros()
+        gradient = factors.zeros()
 
         def add_window(job: tuple[Factors, Factors, int]) -> float:
             window, d_window, seed = job
             graph = make_graph(window, scheme, masked=self.masked, clamped=False)
-            tags = gold[window.batch.start :][: len(window.batch)]
-            loss, d_window.unary[:], d_pairwise = self.loss(graph, tags, seed)
+            allowed = gold[window.batch.start :][: len(window.batch)].copy()
+            allowed[~window.batch.on_chain] = np.arange(len(scheme)) == OUTSIDE
+            loss, d_window.unary[:], d_pairwise = self.loss(graph, allowed, seed)
             for d_tables in d_window.tables.values():
                 d_tables[:], d_pairwise = np.split(d_pairwise, [len(d_tables)])
             return loss
@@ -57,7 +58,7 @@ class SampleRank(Objective):
     chain_weight: float
     blocks: str
 
-    def loss(self, graph: DocGraph, gold: Indices, seed: int) -> LossAndGradients:
+    def loss(self, graph: DocGraph, gold: Flags, seed: int) -> LossAndGradients:
         blocks = graph.blocks(self.blocks)
         # The gold term counts every factor at every step of a cycle. Averaged over those steps,
         # it weighs the same against the pairwise term in a Doc of any length.
@@ -106,7 +107,7 @@ def make_sample_rank(
 class ChainLikelihood(Objective):
     masked: bool
 
-    def loss(self, graph: DocGraph, gold: Indices, seed: int) -> LossAndGradients:
+    def loss(self, graph: DocGraph, gold: Flags, seed: int) -> LossAndGradients:
         return chain_nll_gradient(graph, gold)
 
 
