@@ -1,8 +1,9 @@
 """The entry point: importing this module registers everything that a config can name."""
 
 from .corpus import examples, variants
+from .evaluation import scorer
 from .ml import encoder, flair, model, paper_encoder
-from .pipeline import decoders, objectives, scorer, skip_edges
+from .pipeline import decoders, objectives, skip_edges
 from .pipeline.factory import make_nsr_ner
 from .training import calibration, optimizers
 

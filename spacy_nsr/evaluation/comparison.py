@@ -1,17 +1,13 @@
 """Whether one pipeline's F1 differs from another's by more than the choice of documents."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
-import scipy  # loads scipy.stats, which is slow to import, on first use
 
-from .scores import Counts
+from .scores import Counts, as_table, batches, bootstrap, f1_of
 
-CONFIDENCE_LEVEL = 0.95
 DEFAULT_RESAMPLES = 9999
-# Bounds memory: the documents drawn at once, over all resamples of a batch.
-BATCH_DRAWS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -38,34 +34,31 @@ def compare(
             "A paired test needs both pipelines scored on the same gold documents, in the same "
             f"order. These counts are of {n_docs} and {len(b)} documents that do not pair up."
         )
-    # scipy resamples numbers, and F1 is no mean of per-document numbers: so it gets row indices.
-    correct, predicted, gold = np.array([astuple(counts) for counts in (*a, *b)]).T
-    total = predicted + gold
-    rows = (np.arange(n_docs), np.arange(n_docs, 2 * n_docs))
+    table_a, table_b, rng = as_table(a), as_table(b), np.random.default_rng(seed)
 
-    def f1(rows: np.ndarray, axis: int) -> np.ndarray:
-        rows = rows.astype(np.intp)
-        return 2 * correct[rows].sum(axis) / np.maximum(total[rows].sum(axis), 1)
+    def difference(weights: np.ndarray) -> np.ndarray:
+        return f1_of(weights @ table_b) - f1_of(weights @ table_a)
 
-    def difference(rows_a: np.ndarray, rows_b: np.ndarray, axis: int = -1) -> np.ndarray:
-        return f1(rows_b, axis) - f1(rows_a, axis)
-
-    observed = float(difference(*rows))
+    observed = float(difference(np.ones(n_docs)))
     if n_docs == 1:
         return Comparison(observed, None, None)
-    shared = {
-        "n_resamples": resamples,
-        "vectorized": True,
-        "batch": max(BATCH_DRAWS // n_docs, 1),
-        "rng": np.random.default_rng(seed),
-    }
-    low, high = scipy.stats.bootstrap(
-        rows,
-        difference,
-        paired=True,
-        method="percentile",
-        confidence_level=CONFIDENCE_LEVEL,
-        **shared,
-    ).confidence_interval
-    test = scipy.stats.permutation_test(rows, difference, permutation_type="samples", **shared)
-    return Comparison(observed, (float(low), float(high)), float(test.pvalue))
+    interval = bootstrap(difference, n_docs, resamples, rng)
+    return Comparison(observed, interval, _p_value(table_a, table_b, observed, resamples, rng))
+
+
+def _p_value(
+    a: np.ndarray, b: np.ndarray, observed: float, resamples: int, rng: np.random.Generator
+) -> float:
+    n_docs = len(a)
+    is_exact = 2**n_docs <= resamples
+    n_swaps, n_extreme = 2**n_docs if is_exact else resamples, 0
+    for numbers in batches(n_swaps, n_docs):
+        if is_exact:
+            swaps = numbers[:, None] >> np.arange(n_docs) & 1
+        else:
+            swaps = rng.integers(2, size=(len(numbers), n_docs))
+        moved = swaps @ (b - a)
+        differences = f1_of(b.sum(0) - moved) - f1_of(a.sum(0) + moved)
+        n_extreme += int((np.sign(observed) * differences >= abs(observed) - 1e-12).sum())
+    # The observed outputs are one more draw, unless they are among the swaps already.
+    return min(2 * (n_extreme + (not is_exact)) / (n_swaps + (not is_exact)), 1.0)

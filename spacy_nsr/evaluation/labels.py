@@ -3,6 +3,9 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
+from spacy.tokens import Doc
+
+from ..corpus import lost_spans
 from .mentions import Mention
 
 
@@ -22,6 +25,23 @@ class LabelChoice:
         label = self.label_map.get(label, label)
         return label if self.labels is None or label in self.labels else None
 
+    def without_foreign(self, own: Collection[str], gold: Iterable[Doc]) -> "LabelChoice":
+        """Leave out the labels that neither the recognizer (`own`) nor the data has.
+
+        They are another component's job, such as a ruler's, and the data says nothing of them.
+        """
+        if self.labels is not None or not own:
+            return self
+        return LabelChoice(self.label_map, {*own, *labels_of(gold)})
+
     def __call__(self, mentions: Iterable[Mention]) -> list[Mention]:
         named = ((mention, self.name_of(mention.label)) for mention in mentions)
         return [m if name == m.label else replace(m, label=name) for m, name in named if name]
+
+
+def labels_of(docs: Iterable[Doc]) -> set[str]:
+    """The labels of their entities, also of those that split a token."""
+    labels: set[str] = set()
+    for doc in docs:
+        labels.update([ent.label_ for ent in doc.ents], [span.label for span in lost_spans(doc)])
+    return labels

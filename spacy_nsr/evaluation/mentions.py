@@ -1,8 +1,9 @@
 """Entities as character offsets, which stay comparable between tokenisations."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import starmap
 
 from spacy.tokens import Doc, Token
 
@@ -21,14 +22,25 @@ class Mention:
 
 
 def mentions_of(doc: Doc) -> list[Mention]:
-    return [
-        Mention(ent.start_char, ent.end_char, ent.label_, get_confidence(ent)) for ent in doc.ents
-    ]
+    spans = ((e.start_char, e.end_char, e.label_, get_confidence(e)) for e in doc.ents)
+    return trimmed(doc.text, starmap(Mention, spans))
 
 
 def lost_mentions(gold: Doc) -> list[Mention]:
     """Gold entities that the file gave as character offsets, and that split one of the tokens."""
-    return [Mention(*span) for span in lost_spans(gold)]
+    spans = lost_spans(gold)
+    return trimmed(gold.text, starmap(Mention, spans)) if spans else []
+
+
+def trimmed(text: str, mentions: Iterable[Mention]) -> list[Mention]:
+    """Without whitespace at their edges, where annotators and tokenizers differ by accident."""
+    kept = []
+    for mention in mentions:
+        words = text[mention.start : mention.end]
+        if size := len(words.strip()):
+            start = mention.end - len(words.lstrip())
+            kept.append(Mention(start, start + size, mention.label, mention.confidence))
+    return kept
 
 
 def is_unknown(token: Token) -> bool:

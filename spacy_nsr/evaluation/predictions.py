@@ -7,8 +7,9 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..corpus.examples import pipeline_input
+from .judge import Judge, in_gold_text
 from .labels import LabelChoice
-from .mentions import Mention, Ranges, is_unknown, lost_mentions, mentions_of
+from .mentions import Mention, mentions_of
 
 # spaCy's default of 1,000 is meant for sentences, and these are whole documents.
 MAX_BATCH_DOCS = 32
@@ -17,37 +18,28 @@ MAX_BATCH_DOCS = 32
 class Prediction:
     """A pipeline's entities for one document, beside the gold ones.
 
-    `found` are the predicted entities that can be judged. Those that touch a token without
-    gold annotation are neither right nor wrong, and are in `ignored`. The `lost` gold entities
-    do not fit the tokens, but are annotated all the same: they are among the `expected`. All
-    have their labels as `choice` names them.
+    `found` are the predicted entities that can be judged, and the rest are `ignored`. All have
+    the gold text's offsets, and their labels as `choice` names them.
     """
 
     def __init__(self, gold: Doc, predicted: Doc, choice: LabelChoice | None = None):
-        if predicted.text != gold.text:
-            raise ValueError(
-                f"The pipeline changed the text of the document that begins {gold.text[:40]!r}, "
-                "so character offsets cannot be compared. Score it on the gold tokens, or use a "
-                "tokenizer that keeps the text as it is."
-            )
         self.gold = gold
         self.predicted = predicted
-        self.choice = choice = choice or LabelChoice()
-        self.lost = choice(lost_mentions(gold))
-        self.expected = sorted(choice(mentions_of(gold)) + self.lost)
+        self.choice = choice or LabelChoice()
+        self.judge = Judge(gold, self.choice)
+        self.expected = self.judge.expected
         self.found: list[Mention] = []
         self.ignored: list[Mention] = []
-        lost = Ranges.of_mentions(lost_mentions(gold))
-        unknown_tokens = [
-            token
-            for token in gold
-            if is_unknown(token) and not lost.overlapping(token.idx, token.idx + len(token))
-        ]
-        self.n_unknown_tokens = len(unknown_tokens)
-        unknown = Ranges.of_tokens(unknown_tokens)
-        for mention in choice(mentions_of(predicted)):
-            touches_unknown = unknown.overlapping(mention.start, mention.end)
-            (self.ignored if touches_unknown else self.found).append(mention)
+        for mention in self.choice(map(in_gold_text(predicted, gold), mentions_of(predicted))):
+            (self.ignored if self.judge(mention) is None else self.found).append(mention)
+
+
+def recognizer_labels(nlp: Language) -> set[str]:
+    """Those of the pipeline's `nsr_ner`, or else of its `ner`."""
+    for factory in "nsr_ner", "ner":
+        if names := [name for name in nlp.pipe_names if nlp.pipe_factories[name] == factory]:
+            return {label for name in names for label in nlp.pipe_labels[name]}
+    return set()
 
 
 def predict(
@@ -57,6 +49,10 @@ def predict(
     choice: LabelChoice | None = None,
 ) -> Iterator[Prediction]:
     """Label the documents one batch at a time. The gold Docs are not changed."""
+    choice = choice or LabelChoice()
+    if len(nlp.pipe_names) > 1:  # Else no label is another component's, and the data can stream.
+        gold_docs = list(gold_docs)
+        choice = choice.without_foreign(recognizer_labels(nlp), gold_docs)
     golds, sources = tee(gold_docs)
     inputs = (pipeline_input(nlp, gold, raw_text) for gold in sources)
     outputs = nlp.pipe(inputs, batch_size=min(nlp.batch_size, MAX_BATCH_DOCS))

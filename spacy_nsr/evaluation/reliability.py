@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 N_BINS = 10
 
@@ -52,9 +51,9 @@ def reliability(confidences: Sequence[float], correct: Sequence[bool]) -> Reliab
 
 
 def _auroc(scores: np.ndarray, right: np.ndarray) -> float | None:
-    """P(a right entity outscores a wrong one), ties counting half: Mann-Whitney's U, scaled."""
-    n_right, n_wrong = int(right.sum()), int((~right).sum())
-    if not n_right or not n_wrong:
+    """P(a right entity outscores a wrong one), ties counting half."""
+    if right.all() or not right.any():
         return None
-    wins = scipy.stats.rankdata(scores)[right].sum() - n_right * (n_right + 1) / 2
-    return float(wins / (n_right * n_wrong))
+    wrong = np.sort(scores[~right])
+    beaten = wrong.searchsorted(scores[right], "left") + wrong.searchsorted(scores[right], "right")
+    return float(beaten.mean() / (2 * len(wrong)))

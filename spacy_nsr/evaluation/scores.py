@@ -1,19 +1,17 @@
-"""Precision, recall and F1 as conlleval defines them: exact extent and label."""
+"""Precision, recall and F1 as conlleval defines them, for training and for every command."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from spacy.language import Language
-from spacy.tokens import Doc
+import numpy as np
 
-from .labels import LabelChoice
-from .mentions import has_entity_annotation, lost_mentions
-from .mistakes import Mistakes
-from .names import OUTSIDE, Repeats, repeated_names
-from .predictions import Prediction, predict
-from .reliability import Reliability, reliability
+from .mentions import Mention
+from .predictions import Prediction
+
+_Z, _TAILS = 1.959964, (2.5, 97.5)  # of a 95% interval
+_BATCH_DRAWS = 1_000_000  # Bounds memory: the documents drawn at once, over all resamples.
 
 
 @dataclass
@@ -23,6 +21,11 @@ class Counts:
     correct: int = 0
     predicted: int = 0
     gold: int = 0
+
+    def add(self, other: "Counts") -> None:
+        self.correct += other.correct
+        self.predicted += other.predicted
+        self.gold += other.gold
 
     @property
     def precision(self) -> float:
@@ -34,127 +37,112 @@ class Counts:
 
     @property
     def f1(self) -> float:
-        return 2 * self.correct / max(self.predicted + self.gold, 1)
+        return float(f1_of(as_table([self])[0]))
 
     def to_json(self) -> dict[str, float]:
         return {"p": self.precision, "r": self.recall, "f": self.f1, **asdict(self)}
 
 
-class Evaluation:
-    """The scores of one pipeline, gathered a document at a time. No Doc is kept."""
+class Scores:
+    """The counts of one pipeline, gathered a document at a time. No Doc is kept."""
 
     def __init__(self, predictions: Iterable[Prediction]):
         self.overall = Counts()
         self.per_document: list[Counts] = []
         self.per_type: dict[str, Counts] = defaultdict(Counts)
-        self.repeated = Counts()
-        self.single = Counts()
-        self.inconsistent_predicted = 0
-        self.inconsistent_gold = 0
-        self.n_tokens = 0
-        self.n_unknown_tokens = 0
-        self.n_ignored = 0
-        self.n_lost = 0
-        self.mistakes = Mistakes()
-        self.labels_seen: set[str] = set()  # as the data and the pipeline have them
-        self._confidences: list[float] = []
-        self._correct: list[bool] = []
-
-        is_annotated = False
+        self.n_tokens = self.n_unknown_tokens = self.n_ignored = self.n_lost = 0
+        self.is_annotated = False
+        self.is_partial = False  # Whether some document is annotated only in part.
         for prediction in predictions:
             self._add(prediction)
-            is_annotated = is_annotated or has_entity_annotation(prediction.gold)
-        if not is_annotated:
-            raise ValueError(
-                "The gold data has no entity annotation, so there is nothing to score against. "
-                "Give documents with tags or spans."
-            )
         self.per_type = dict(sorted(self.per_type.items()))
 
     def _add(self, prediction: Prediction) -> None:
-        document = Counts()
-        self.per_document.append(document)
-        repeats = Repeats(prediction.gold)
-        expected, found = set(prediction.expected), set(prediction.found)
-        for mention in expected | found:
-            by_repetition = self.repeated if mention in repeats else self.single
-            for counts in (self.overall, document, self.per_type[mention.label], by_repetition):
-                counts.correct += mention in found and mention in expected
-                counts.predicted += mention in found
-                counts.gold += mention in expected
-        for mention in prediction.found:
-            if mention.confidence is not None:
-                self._confidences.append(mention.confidence)
-                self._correct.append(mention in expected)
-        self.inconsistent_predicted += _count_inconsistent(prediction.predicted, prediction.choice)
-        self.inconsistent_gold += _count_inconsistent(prediction.gold, prediction.choice)
+        self.per_document.append(Counts())
+        for mention, counts in count_each(prediction):
+            for total in self.overall, self.per_document[-1], self.per_type[mention.label]:
+                total.add(counts)
         self.n_tokens += len(prediction.gold)
-        self.n_unknown_tokens += prediction.n_unknown_tokens
+        self.n_unknown_tokens += prediction.judge.n_unknown_tokens
         self.n_ignored += len(prediction.ignored)
-        self.n_lost += len(prediction.lost)
-        self.mistakes.add(prediction, len(self.per_document))
-        self.labels_seen.update(mention.label for mention in lost_mentions(prediction.gold))
-        for doc in prediction.gold, prediction.predicted:
-            self.labels_seen.update(entity.label_ for entity in doc.ents)
-
-    def likely_matches(self) -> dict[str, str]:
-        """For predicted labels that the gold data lacks, the gold label that they often fall on."""
-        matches: dict[str, str] = {}
-        for (gold, predicted), n in self.mistakes.confusions.most_common():
-            if not self.per_type[predicted].gold and 3 * n >= self.per_type[predicted].predicted:
-                matches.setdefault(predicted, gold)
-        return matches
+        self.n_lost += len(prediction.judge.lost)
+        self.is_annotated |= prediction.judge.is_annotated
+        self.is_partial |= prediction.judge.is_partial
 
     @property
-    def reliability(self) -> Reliability | None:
-        """None where the pipeline gives no confidences."""
-        return reliability(self._confidences, self._correct) if self._confidences else None
+    def caveat(self) -> str | None:
+        """What must be said wherever these scores are shown, if anything."""
+        if not self.is_partial:
+            return None
+        return (
+            f"The gold data leaves {self.n_unknown_tokens:,} of {self.n_tokens:,} tokens without "
+            "annotation, so the scores are agreement with what it marks. The F1 on whole texts "
+            "may be far lower; to measure it, label some documents in full."
+        )
 
-    def to_json(self) -> dict[str, Any]:
-        """Scores run from 0 to 1, under spaCy's keys where it has one."""
-        confidence = self.reliability
-        return {
-            "ents_p": self.overall.precision,
-            "ents_r": self.overall.recall,
-            "ents_f": self.overall.f1,
-            "ents_per_type": {label: c.to_json() for label, c in self.per_type.items()},
-            "ents_repeated": self.repeated.to_json(),
-            "ents_single": self.single.to_json(),
-            "counts": {
-                **asdict(self.overall),
-                "ignored": self.n_ignored,
-                "lost_to_tokenisation": self.n_lost,
-                "documents": len(self.per_document),
-                "tokens": self.n_tokens,
-                "unknown_tokens": self.n_unknown_tokens,
-            },
-            "inconsistent_names": {
-                "predicted": self.inconsistent_predicted,
-                "gold": self.inconsistent_gold,
-            },
-            "confidence": asdict(confidence) if confidence else None,
-            "mistakes": self.mistakes.to_json(),
-        }
+    def to_spacy(self) -> dict[str, Any]:
+        """Under the keys of spaCy's `ner`, and like its scores None without annotation."""
+        if not self.is_annotated:
+            return dict.fromkeys(["ents_p", "ents_r", "ents_f", "ents_per_type"])
+        overall, *per_type = (
+            {"p": counts.precision, "r": counts.recall, "f": counts.f1}
+            for counts in (self.overall, *self.per_type.values())
+        )
+        scores: dict[str, Any] = {f"ents_{key}": value for key, value in overall.items()}
+        scores["ents_per_type"] = dict(zip(self.per_type, per_type, strict=True))
+        if self.is_partial:
+            scores["ents_unannotated"] = self.n_unknown_tokens / self.n_tokens
+        return scores
 
 
-def _count_inconsistent(doc: Doc, choice: LabelChoice) -> int:
-    return sum(
-        len({choice.name_of(mention.label) or OUTSIDE for mention in name.occurrences}) > 1
-        for name in repeated_names(doc)
-    )
+def count_each(prediction: Prediction) -> Iterator[tuple[Mention, Counts]]:
+    """Each found or missed entity, with what it adds to the counts."""
+    missed = set(prediction.expected).difference(prediction.found)
+    for mention in prediction.found:
+        right = int(bool(prediction.judge(mention)))
+        yield mention, Counts(right, 1, right)
+    yield from ((mention, Counts(gold=1)) for mention in missed)
 
 
-def evaluate(
-    nlp: Language,
-    gold_docs: Iterable[Doc],
-    raw_text: bool = False,
-    *,
-    label_map: Mapping[str, str] | None = None,
-    labels: Collection[str] | None = None,
-) -> Evaluation:
-    """Score any pipeline that sets `doc.ents`.
+def as_table(counts: Sequence[Counts]) -> np.ndarray:
+    """A row for each: the right entities, and the predicted and the gold ones together."""
+    return np.array([(c.correct, c.predicted + c.gold) for c in counts], dtype=float).reshape(-1, 2)
 
-    It is given the gold tokens and sentence starts, or with `raw_text` plain strings. `label_map`
-    renames gold and predicted labels, and `labels` are the only ones to score.
+
+def f1_of(rows: np.ndarray) -> np.ndarray:
+    return 2 * rows[..., 0] / np.maximum(rows[..., 1], 1)
+
+
+def f1_interval(per_document: Sequence[Counts]) -> tuple[float, float]:
+    """A 95% interval that covers both a bootstrap over documents and Wilson's over entities.
+
+    The first alone is far too narrow for a few documents, and has no width for a perfect score.
     """
-    return Evaluation(predict(nlp, gold_docs, raw_text, LabelChoice(label_map, labels)))
+    table = as_table(per_document)
+    right, total = table.sum(0)
+    n = max(total - right, 1)  # the entities that are right, wrong or missed
+    spread = _Z * np.sqrt(right * (n - right) / n + _Z**2 / 4)
+    shares = (right + _Z**2 / 2 + np.array([-spread, spread])) / (n + _Z**2)
+    bounds = list(np.clip(2 * shares / (1 + shares), 0, 1))
+    if len(table) > 1:
+        rng = np.random.default_rng(0)
+        bounds += bootstrap(lambda weights: f1_of(weights @ table), len(table), 1000, rng)
+    return float(min(bounds)), float(max(bounds))
+
+
+def bootstrap(
+    statistic: Callable[[np.ndarray], np.ndarray],
+    n_docs: int,
+    resamples: int,
+    rng: np.random.Generator,
+) -> tuple[float, float]:
+    """The 95% percentile interval of a statistic of how often each document is drawn."""
+    even = np.full(n_docs, 1 / n_docs)
+    draws = (rng.multinomial(n_docs, even, len(batch)) for batch in batches(resamples, n_docs))
+    low, high = np.percentile(np.concatenate([statistic(weights) for weights in draws]), _TAILS)
+    return float(low), float(high)
+
+
+def batches(resamples: int, n_docs: int) -> Iterator[np.ndarray]:
+    size = max(_BATCH_DRAWS // n_docs, 1)
+    return (np.arange(i, min(i + size, resamples)) for i in range(0, resamples, size))

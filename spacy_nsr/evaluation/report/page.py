@@ -13,9 +13,9 @@ from spacy.tokens import Doc
 
 from ...corpus import place_of
 from ...corpus.examples import pipeline_input
+from ..analysis import Evaluation
 from ..mentions import has_entity_annotation, marked_sentence_starts
 from ..predictions import Prediction, predict
-from ..scores import Evaluation
 from .document import Section, render_document
 from .marks import find_marks
 from .trace import find_recognizer, run_traced
