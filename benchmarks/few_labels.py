@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import spacy
-import srsly
 import typer
 from spacy.tokens import DocBin
 
@@ -13,9 +12,9 @@ from spacy_nsr.corpus import read_docs
 from spacy_nsr.evaluation import evaluate
 from spacy_nsr.training.length import length_for
 
-from .measuring import RESULTS, publish, record
+from .measuring import publish, record, recorded
 from .runs import CORPORA
-from .scoring import MODELS, summary
+from .scoring import MODELS, results, summary
 from .train import train_system
 
 SYSTEMS = {"start": "`--start-from en_nsr`", "scratch": "From scratch", "ner": "spaCy's `ner`"}
@@ -50,10 +49,10 @@ def train_and_score(corpus: str, size: int, system: str, seed: int) -> None:
 
 def cell(corpus: str, size: int, system: str) -> str:
     if not size and system != "start":  # These are the runs of the accuracy table.
-        path = RESULTS / f"accuracy-{corpus}-{'nsr' if system == 'scratch' else system}-0.json"
-        return f"{100 * srsly.read_json(path)['test']['f1']:.1f}"
-    paths = RESULTS.glob(f"few-{corpus}-{size}-{system}-*.json")
-    runs = [{"test": srsly.read_json(path)} for path in paths]
+        runs = results(f"{corpus}-{'nsr' if system == 'scratch' else system}")[:1]
+    else:
+        prefix = f"few-{corpus}-{size}-{system}-"
+        runs = [{"test": run} for name, run in recorded().items() if name.startswith(prefix)]
     return summary(runs, "test", "f1", scale=100, digits=1) or "not run"
 
 

@@ -1,6 +1,7 @@
 """What the benchmarks share: timing, loading and recording."""
 
 import contextlib
+import fcntl
 import json
 import multiprocessing
 import statistics
@@ -20,7 +21,7 @@ from spacy_nsr.batch import Factors
 from spacy_nsr.corpus import read_docs
 from spacy_nsr.corpus.examples import unlabelled_copy
 
-RESULTS = Path(__file__).parent / "results"
+RESULTS = Path(__file__).parent / "results.jsonl"
 DOCS = Path(__file__).parent.parent / "docs"
 
 
@@ -80,15 +81,20 @@ def timing(owner: Any, name: str, spent: list[float]) -> Iterator[None]:
         yield
 
 
+def recorded() -> dict[str, dict[str, Any]]:
+    return {result["name"]: result for result in map(json.loads, RESULTS.read_text().splitlines())}
+
+
 def record(name: str, figures: dict[str, Any]) -> None:
     """Print the figures, and keep them with the commit that they were measured on."""
     git = subprocess.run(["git", "rev-parse", "--short", "HEAD"], capture_output=True, text=True)
     rounded = json.loads(json.dumps(figures), parse_float=lambda text: float(f"{float(text):.5g}"))
-    items = {"commit": git.stdout.strip(), **rounded}.items()
-    text = "{\n" + ",\n".join(f" {json.dumps(k)}: {json.dumps(v)}" for k, v in items) + "\n}"
-    print(text)
-    RESULTS.mkdir(exist_ok=True)
-    (RESULTS / f"{name}.json").write_text(text + "\n")
+    result = {"name": name, "commit": git.stdout.strip(), **rounded}
+    print(json.dumps(result))
+    with RESULTS.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Runs may end together.
+        results = recorded() | {name: result}
+        RESULTS.write_text("".join(json.dumps(results[key]) + "\n" for key in sorted(results)))
 
 
 def publish(page: str, name: str, rows: list[list[str]]) -> None:

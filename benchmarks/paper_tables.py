@@ -1,11 +1,10 @@
 """The tables of docs/results.md: recorded results beside the papers' figures."""
 
 import numpy as np
-import srsly
 
 from spacy_nsr.evaluation import Counts, compare
 
-from .measuring import RESULTS
+from .measuring import recorded
 from .scoring import Result, f1, results
 
 Table = list[list[str]]
@@ -43,7 +42,7 @@ def repeated_gain(baseline: list[Result], runs: list[Result]) -> str:
 
 
 def training_speed(lang: str, arm: str) -> str:
-    words, seconds = np.sum(srsly.read_json(RESULTS / "training-speed.json")[lang][arm], axis=0)
+    words, seconds = np.sum(recorded()["training-speed"][lang][arm], axis=0)
     return f"{round(words / seconds, -2):,.0f}"
 
 

@@ -19,7 +19,7 @@ from spacy_nsr.evaluation import evaluate
 from spacy_nsr.evaluation.reliability import Reliability
 from spacy_nsr.pipeline.graphs import make_graph
 
-from .measuring import RESULTS, inputs, record, scored_windows
+from .measuring import inputs, record, recorded, scored_windows
 from .runs import CORPORA, RUNS, SYSTEMS, VECTORS, Run
 from .train import train_system
 
@@ -94,8 +94,8 @@ def count_illegal_sentences(nlp: Language, gold: list[Doc]) -> int:
 
 
 def results(system: str) -> list[Result]:
-    paths = (RESULTS / f"accuracy-{system}-{run.seed}.json" for run in SYSTEMS.get(system, ()))
-    return [srsly.read_json(path) for path in paths if path.exists()]
+    names = {f"accuracy-{system}-{run.seed}" for run in SYSTEMS.get(system, ())}
+    return [result for name, result in recorded().items() if name in names]
 
 
 def summary(runs: list[Result], split: str, key: str, scale: float = 1, digits: int = 3) -> str:

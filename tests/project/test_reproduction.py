@@ -3,14 +3,11 @@
 import json
 
 import pytest
-import spacy
-from spacy.tokens import Doc
 from spacy.util import load_model_from_config
 
-from benchmarks import accuracy, few_labels, missing_vectors, paper_tables, scoring
+from benchmarks import accuracy, few_labels, measuring, paper_tables, scoring
 from benchmarks.runs import RUNS
 from spacy_nsr.config import load_config
-from spacy_nsr.evaluation import Counts
 from spacy_nsr.evaluation.reliability import reliability
 from spacy_nsr.pipeline.objectives import ChainLikelihood
 from spacy_nsr.pipeline.skip_edges import no_edges
@@ -69,21 +66,20 @@ def test_the_worst_fifth_passes_over_those_with_few_entities():
     assert scoring.worst_fifth(reliability(confidences, correct)) == pytest.approx(0.2)
 
 
-def test_an_entity_with_one_unknown_word_is_counted_apart():
-    vocab = spacy.blank("en").vocab
-    words, known = ["Ann", "Zyx", "left", "Rome"], {"ann", "left", "rome"}
-    gold = [Doc(vocab, words, ents=["B-PER", "I-PER", "O", "B-LOC"])]
-    found = [Doc(vocab, words, ents=["B-PER", "O", "O", "B-LOC"])]
-    assert missing_vectors.counts(gold, found, known, all_known=True) == Counts(1, 2, 1)
-    assert missing_vectors.counts(gold, found, known, all_known=False) == Counts(0, 0, 1)
+def test_a_result_replaces_the_one_of_its_name_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(measuring, "RESULTS", tmp_path / "results.jsonl")
+    measuring.RESULTS.touch()
+    for name, f1 in (("b", 0.1), ("a", 0.2), ("b", 0.3)):
+        measuring.record(name, {"f1": f1})
+    lines = map(json.loads, measuring.RESULTS.read_text().splitlines())
+    assert [(line["name"], line["f1"]) for line in lines] == [("a", 0.2), ("b", 0.3)]
 
 
 def test_each_recorded_result_is_of_the_run_that_has_its_name():
-    paths = list(scoring.RESULTS.glob("accuracy-*.json"))
-    assert paths
-    for path in paths:
-        # srsly's parser can miss a float's last bit.
-        result, run = json.loads(path.read_text()), RUNS[path.stem.removeprefix("accuracy-")]
+    results = [r for name, r in measuring.recorded().items() if name.startswith("accuracy-")]
+    assert results
+    for result in results:
+        run = RUNS[result["name"].removeprefix("accuracy-")]
         keys = "system", "vectors", "overrides", "seed"
         assert all(result[key] == getattr(run, key) for key in keys)
 
