@@ -18,7 +18,7 @@ from .tags import TagScheme
 # Answers never say that a word is outside, so a model could call every word an entity. This share
 # of the words that nobody was asked about count as O, drawn anew at each step. A kind of name is
 # still learnt if more than about this share of its mentions were accepted.
-_TAKEN_AS_OUTSIDE = 0.1
+_TAKEN_AS_OUTSIDE = 0.03
 REJECTED_KEY = "incorrect_spans"
 
 

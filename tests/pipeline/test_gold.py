@@ -1,10 +1,15 @@
+import random
+
+import numpy as np
 import pytest
 import spacy
+from spacy.tokens import Span
 from spacy.training import Example
 
-from spacy_nsr.pipeline.gold import gold_tags, make_judge, warn_of_lost_entities
+from spacy_nsr.corpus.docs import set_gold_entities
+from spacy_nsr.pipeline.gold import gold_sets, gold_tags, make_judge, warn_of_lost_entities
 from spacy_nsr.pipeline.tags import TagScheme
-from tests.support import make_doc
+from tests.support import make_doc, sample_docs, sample_examples, spans, tiny_nlp, train
 
 NLP, SCHEME = spacy.blank("en"), TagScheme(["X"])
 
@@ -34,6 +39,86 @@ def test_gold_tags(predicted, gold, tags):
     ] == tags.split()
 
 
+def answered(predicted, gold, *rejected):
+    made = example(predicted, gold)
+    made.y.spans["incorrect_spans"] = [Span(made.y, *span) for span in rejected]
+    return made
+
+
+def ruled_out(made, **favoured):
+    """For each token, the tags that no draw allows. `favoured` gives some words' likeliest tags."""
+    unary = np.zeros((len(made.x), len(SCHEME)))
+    for token in made.x:
+        if token.text in favoured:
+            unary[token.i, SCHEME.names.index(favoured[token.text])] = 1
+    random.seed(0)
+    allowed = np.any([gold_sets([made], SCHEME, unary) for _ in range(5)], axis=0)
+    return [" ".join(np.array(SCHEME.names)[~row]) for row in allowed]
+
+
+def test_a_known_tag_is_a_set_of_one_and_an_unknown_one_the_set_of_all():
+    examples = [example("a b", "a/B-X b/-"), example("", ""), example("c " * 99, "c/- " * 98 + "c")]
+    state = random.getstate()
+    allowed = gold_sets(examples, SCHEME, np.zeros((101, 5)))
+    assert allowed.tolist() == [[0, 0, 0, 0, 1], *[[1] * 5] * 99, [1, 0, 0, 0, 0]]
+    assert random.getstate() == state
+
+
+def test_a_rejection_rules_out_the_one_tag_that_the_model_is_least_sure_of():
+    assert ruled_out(answered("a b", "a/- b/-", (1, 2, "X"))) == ["", "S-X"]
+    made = answered("New \n York Times", "NewYork/- Times/-", (0, 1, "X"))
+    space = "B-X I-X E-X S-X"
+    assert ruled_out(made, New="B-X") == ["", space, "E-X", ""]
+    assert ruled_out(made, York="E-X") == ["B-X", space, "", ""]
+
+
+@pytest.mark.parametrize(
+    ("predicted", "gold", "rejected"),
+    [
+        ("a b c", "a/B-X b/I-X c/-", (1, 3, "X")),  # follows from an accepted span
+        ("a b c", "a/B-X b/I-X c/-", (0, 2, "X")),  # was also accepted
+        ("a b c", "a b/- c/-", (0, 2, "X")),  # follows from an O
+        ("a b c", "a/- b/- c/-", (0, 2, "Y")),  # has a label that the model lacks
+        ("ab c", "a/- b/- c/-", (1, 3, "X")),  # splits a token
+    ],
+)
+def test_a_rejection_that_adds_nothing_changes_nothing(predicted, gold, rejected):
+    assert ruled_out(answered(predicted, gold, rejected)) == ruled_out(example(predicted, gold))
+
+
+def test_a_few_unasked_words_of_an_answered_doc_count_as_outside():
+    made = answered("a b c-d " * 1000, "a/B-X b/- c/B-X -d/- " * 1000)
+    random.seed(0)
+    first, second = (gold_sets([made], SCHEME, np.zeros((3000, 5))) for _ in range(2))
+    is_outside = first.sum(axis=1) == first[:, 0]
+    assert 15 < is_outside[1::3].sum() == is_outside.sum() < 50
+    assert first.any(axis=1).all()
+    assert (first != second).any()
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"objective": {"@misc": "spacy_nsr.ChainLikelihood.v1"}, "skip_edges": None}]
+)
+def test_a_model_trained_on_answers_does_not_label_everything(settings):
+    nlp = tiny_nlp(**settings)
+    examples = sample_examples("train", nlp)[:60]
+    for each in examples:
+        answers = spans(each.y)
+        set_gold_entities(each.y, answers[::2], unknown=range(len(each.y)))
+        each.y.spans["incorrect_spans"] = [
+            Span(each.y, start, end + 1, label)
+            for start, end, label in answers[1::2]
+            if end < len(each.y)
+        ]
+    train(nlp, examples, epochs=6)
+    gold = sample_docs("dev", nlp)
+    with pytest.warns(UserWarning, match="not calibrated"):
+        found = list(nlp.pipe(each.x for each in sample_examples("dev", nlp)))
+    n_right = sum(len({*spans(a)} & {*spans(b)}) for a, b in zip(gold, found, strict=True))
+    # Without the lean towards O, F1 is under 0.2.
+    assert 2 * n_right / sum(len(doc.ents) for doc in gold + found) > 0.35
+
+
 def test_entities_lost_to_tokenisation_are_counted(caplog):
     warn_of_lost_entities([example("Acme", "Acme/B-X")])
     assert not caplog.text
@@ -45,6 +130,11 @@ def test_a_span_is_not_judged_where_the_gold_is_silent():
     judge = make_judge(example("Ann Lee met Bo", "Ann/B-X Lee/I-X met Bo/-"))
     verdicts = judge(0, 2, "X"), judge(0, 1, "X"), judge(0, 2, "Y"), judge(3, 4, "X")
     assert verdicts == (True, False, False, None)
+
+
+def test_a_rejected_span_is_judged_wrong():
+    judge = make_judge(answered("a b", "a/B-X b/-", (1, 2, "X"), (0, 1, "X")))
+    assert (judge(1, 2, "X"), judge(1, 2, "Y"), judge(0, 1, "X")) == (False, None, True)
 
 
 def test_an_unknown_label_or_another_text_is_refused():
