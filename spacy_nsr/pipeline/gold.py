@@ -82,16 +82,15 @@ def gold_tags(examples: Sequence[Example], scheme: TagScheme) -> Known:
 
 def gold_sets(examples: Sequence[Example], scheme: TagScheme, unary: np.ndarray) -> Flags:
     """Which tags count as right for those tokens, `[tokens, L]` like the model's `unary` scores."""
-    allowed, start = np.zeros(unary.shape, dtype=bool), 0
-    for example in examples:
-        aligned = _align(example)
-        tags, own = _tags(aligned, scheme), slice(start, start + len(example.predicted))
-        allowed[own][np.arange(len(tags)), tags] = True
-        allowed[own][tags == UNKNOWN] = True
-        if REJECTED_KEY in example.reference.spans:
+    alignments = [_align(example) for example in examples]
+    tags = np.concatenate([_tags(aligned, scheme) for aligned in alignments])
+    allowed, end = np.zeros(unary.shape, dtype=bool), 0
+    allowed[np.arange(len(tags)), tags] = allowed[tags == UNKNOWN] = True
+    for aligned in alignments:
+        own = slice(end, end := end + len(aligned.example.predicted))
+        if REJECTED_KEY in aligned.example.reference.spans:
             _lean_outside(aligned, allowed[own])
             _rule_out_rejected(aligned, scheme, unary[own], allowed[own])
-        start = own.stop
     return allowed
 
 

@@ -31,13 +31,13 @@ class Objective:
                 "Training has diverged: the model's scores are no longer finite. "
                 "Lower training.optimizer.learn_rate."
             )
-        gradient = factors.zeros()
+        gold, gradient = gold.copy(), factors.zeros()
+        gold[~factors.batch.on_chain] = np.arange(len(scheme)) == OUTSIDE
 
         def add_window(job: tuple[Factors, Factors, int]) -> float:
             window, d_window, seed = job
             graph = make_graph(window, scheme, masked=self.masked, clamped=False)
-            allowed = gold[window.batch.start :][: len(window.batch)].copy()
-            allowed[~window.batch.on_chain] = np.arange(len(scheme)) == OUTSIDE
+            allowed = gold[window.batch.start :][: len(window.batch)]
             loss, d_window.unary[:], d_pairwise = self.loss(graph, allowed, seed)
             for d_tables in d_window.tables.values():
                 d_tables[:], d_pairwise = np.split(d_pairwise, [len(d_tables)])

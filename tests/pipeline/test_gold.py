@@ -47,12 +47,12 @@ def answered(predicted, gold, *rejected):
 
 def ruled_out(made, **favoured):
     """For each token, the tags that no draw allows. `favoured` gives some words' likeliest tags."""
-    unary = np.zeros((len(made.x), len(SCHEME)))
+    batch, unary = [example("a", "a"), made], np.zeros((1 + len(made.x), len(SCHEME)))
     for token in made.x:
         if token.text in favoured:
-            unary[token.i, SCHEME.names.index(favoured[token.text])] = 1
+            unary[1 + token.i, SCHEME.names.index(favoured[token.text])] = 1
     random.seed(0)
-    allowed = np.any([gold_sets([made], SCHEME, unary) for _ in range(5)], axis=0)
+    allowed = np.any([gold_sets(batch, SCHEME, unary)[1:] for _ in range(5)], axis=0)
     return [" ".join(np.array(SCHEME.names)[~row]) for row in allowed]
 
 
