@@ -80,7 +80,7 @@ def annotate(
         results = (annotator(batch) for batch in batches)
     with (
         discreet_warnings() if annotator.redacts else nullcontext(),
-        open_output(output, annotator.output_format) as write,
+        open_output(output, annotator.output_format, force=True) as write,
         redirect_stdout(sys.stderr),  # What Ray or a component prints is no result.
         closing(results),
     ):

@@ -1,6 +1,5 @@
 """Entries as gold Docs: their tokens, and their entities on those tokens."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 
@@ -8,16 +7,24 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from .docs import CharSpan, TokenSpan, remember_lost_span, remember_place, set_gold_entities
-from .entry import UNSURE, Entry, Tokens
+from .docs import (
+    REJECTED_KEY,
+    CharSpan,
+    TokenSpan,
+    place_of,
+    remember_lost_span,
+    remember_place,
+    set_gold_entities,
+    trim_entities,
+)
+from .entry import UNSPACED, UNSURE, Entry, Tokens
 from .errors import CorpusError, Notices, count, notice, quote
 from .marks import MarkChecker
 from .options import ReadOptions
 
-# Thai, Lao, Burmese, Khmer, kana and Chinese characters
-UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-_SEGMENTED_LANGUAGES = ("zh", "ja", "th")
 _STOPS = frozenset(".,")
+# Up to one document in five may be empty unasked, and any number in a corpus under ten.
+_EMPTY_ONE_IN, _FEWEST_TO_ASK = 5, 10
 
 
 class Aligner:
@@ -25,9 +32,10 @@ class Aligner:
 
     def __init__(self, nlp: Language | Vocab, options: ReadOptions, notices: Notices) -> None:
         self.vocab = nlp if isinstance(nlp, Vocab) else nlp.vocab
-        self._nlp, self._notices = nlp, notices
+        self._nlp, self._options, self._notices = nlp, options, notices
         self._checker = MarkChecker(options, notices)
-        self._entities = 0
+        self._documents = self._entities = 0
+        self._empty, self._first_empty = 0, ""
         self._lost_example = ""
         self._unsegmented, self._first_unsegmented = 0, ""
         self._glued, self._apart = Counter[str](), Counter[str]()
@@ -47,18 +55,26 @@ class Aligner:
                     f"{entry.place}: the pipeline's tokenizer changes the text, so the offsets "
                     "do not fit its tokens. Use a tokenizer that keeps the text."
                 )
-        if entry.marks is not None:
+        self._documents += 1
+        is_doubtful = entry.marks == [] and not entry.can_say_empty
+        self._empty += is_doubtful
+        self._first_empty = self._first_empty or entry.place * is_doubtful
+        if entry.marks is not None and not (is_doubtful and self._options.empty == "unknown"):
             self._annotate(doc, entry)
-        remember_place(doc, entry.place, entry.lines)
+        place, doc = place_of(doc), trim_entities(doc)
+        if place_of(doc) is None:
+            remember_place(doc, place or entry.place, entry.lines)
         return doc
 
     def finish(self) -> None:
+        if self._empty and not self._options.empty:
+            self._query_empty()
         if 2 * self._unsegmented > self._entities:
             raise CorpusError(
                 f"{self._first_unsegmented}: the tokenizer does not part the words of this "
                 f"language, so {self._unsegmented:,} of {count(self._entities, 'entity')} would be "
                 f"lost, such as {self._lost_example}. Give its --lang (zh, ja, th), or use a "
-                "pipeline for it."
+                "tokenizer for it."
             )
         self._checker.finish()
         # Abbreviations keep their stop under any tokenizer, but then most stops stand apart.
@@ -70,10 +86,23 @@ class Aligner:
                 "take it into names. Export JSON with character offsets, or split it off."
             )
 
+    def _query_empty(self) -> None:
+        doubt = (
+            f"{self._first_empty}: of {count(self._documents, 'document')}, {self._empty:,} "
+            "had no entities, and this form writes the same for a text that nobody opened."
+        )
+        remedy = (
+            "Give --empty outside if they were checked, or --empty unknown if not. In doccano, "
+            "tick Export only approved documents."
+        )
+        if self._documents >= _FEWEST_TO_ASK and _EMPTY_ONE_IN * self._empty > self._documents:
+            raise CorpusError(f"{doubt} {remedy}")
+        notice(f"{doubt} They are read as checked. {remedy}")
+
     def _annotate(self, doc: Doc, entry: Entry) -> None:
         bounds = doc.to_array(["IDX", "LENGTH"]).reshape(-1, 2)
         starts, ends = bounds[:, 0].tolist(), bounds.sum(axis=1).tolist()
-        entities, unknown = [], list[int]() if entry.is_complete else list(range(len(doc)))
+        entities, unknown = [], list[int]() if entry.rejected is None else list(range(len(doc)))
         for span in self._checker.spans(entry):
             first, end = bisect_right(ends, span.start), bisect_left(starts, span.end)
             self._entities += span.label != UNSURE
@@ -86,6 +115,12 @@ class Aligner:
                 remember_lost_span(doc, span)
                 self._count_lost(entry, span, doc, range(first, end))
         set_gold_entities(doc, entities, unknown)
+        if entry.rejected is not None:
+            accepted = {(e.start_char, e.end_char, e.label_) for e in doc.ents}
+            rejected = sorted(set(self._checker.checked(entry.rejected, entry)) - accepted)
+            # A span that splits a token cannot be predicted, so its rejection says nothing.
+            on_tokens = (doc.char_span(*span) for span in rejected)
+            doc.spans[REJECTED_KEY] = [span for span in on_tokens if span is not None]
 
     def _count_lost(self, entry: Entry, span: CharSpan, doc: Doc, tokens: range) -> None:
         text = entry.text
@@ -98,7 +133,7 @@ class Aligner:
             f"lost to tokenisation, the first being {self._lost_example}. The tokens count as "
             "unknown; correct the offsets or the tokenizer to keep such entities.",
         )
-        if entry.tokens is None and self.vocab.lang not in _SEGMENTED_LANGUAGES:
+        if entry.tokens is None:
             edges = "".join(text[max(i - 1, 0) : i + 1] for i in span[:2])
             if UNSPACED.search(edges):
                 self._unsegmented += 1

@@ -11,6 +11,8 @@ from spacy.tokens import Doc
 
 # The values of `Token.ent_iob`.
 UNKNOWN, INSIDE, OUTSIDE, BEGIN = range(4)
+# The span group of suggestions that someone turned down, named as in spaCy and Prodigy.
+REJECTED_KEY = "incorrect_spans"
 # Keyed as a span extension is, so that DocBin, Doc.from_docs and Span.as_doc carry it.
 _LOST = "._.", "nsr_lost"
 
@@ -43,6 +45,18 @@ def set_gold_entities(doc: Doc, entities: Iterable[TokenSpan], unknown: Iterable
         values[start, 0] = BEGIN
         values[start:end, 1] = doc.vocab.strings.add(label)
     doc.from_array(["ENT_IOB", "ENT_TYPE"], values)
+
+
+def trim_entities(doc: Doc) -> Doc:
+    """The Doc or, if an entity starts or ends with whitespace, a copy in which none does."""
+    if not any(edge.text.isspace() for entity in doc.ents for edge in (entity[0], entity[-1])):
+        return doc
+    doc, trimmed = doc.copy(), []
+    for entity in doc.ents:
+        if words := [token.i for token in entity if not token.text.isspace()]:
+            trimmed.append(TokenSpan(words[0], words[-1] + 1, entity.label_))
+    set_gold_entities(doc, trimmed, (token.i for token in doc if token.ent_iob == UNKNOWN))
+    return doc
 
 
 def clear_attributes(doc: Doc, names: list[int | str]) -> Doc:
@@ -94,6 +108,7 @@ def lost_spans(doc: Doc) -> list[CharSpan]:
 def clear_entities(doc: Doc) -> Doc:
     for key in _lost_keys(doc):
         del doc.user_data[key]
+    doc.spans.pop(REJECTED_KEY, None)
     return clear_attributes(doc, ["ENT_IOB", "ENT_TYPE", "ENT_KB_ID", "ENT_ID"])
 
 

@@ -1,16 +1,23 @@
 """The one record type that every form is read as."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from .docs import TokenSpan
+from .errors import SURROGATE, CorpusError
 
+# Thai, Lao, Burmese, Khmer, kana and Chinese characters
+UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 UNSURE = ""  # the label of a stretch that is neither an entity nor known to be outside one
+_MAX_RUN, _MAX_EDGE = 1_000, 50  # characters
+_LONG_RUN = re.compile(rf"(?<!\S)\S{{{_MAX_RUN + 1},}}")
+_LONG_EDGE = re.compile(rf"[\W_]{{{_MAX_EDGE + 1}}}")
 
 
 class Mark(NamedTuple):
@@ -29,6 +36,19 @@ class Tokens(NamedTuple):
     words: list[str]
     spaces: list[bool]
     sentence_starts: list[int]
+
+    @classmethod
+    def of_words(cls, words: list[str], sentence_starts: list[int]) -> "Tokens":
+        """Each word is followed by a space, unless most are of a script that has none."""
+        spaces = [True] * len(words)
+        unspaced = [not word.isascii() and bool(UNSPACED.search(word)) for word in words]
+        if any(unspaced):
+            # A lone Latin letter is no word: such files often give each character a row.
+            pairs = zip(words, unspaced, strict=True)
+            foreign = [len(word) > 1 and word[0].isalpha() and not own for word, own in pairs]
+            if sum(unspaced) > sum(foreign):
+                spaces = [left and right for left, right in pairwise([*foreign, False])]
+        return cls(words, spaces, sentence_starts)
 
     @property
     def text(self) -> str:
@@ -58,10 +78,30 @@ class Entry:
     text: str
     marks: Sequence[Mark] | None = None  # None if nobody annotated it, or its Doc holds them
     tokens: Tokens | Doc | None = None  # None leaves them to the pipeline's tokenizer
-    is_complete: bool = True  # whether what has no mark is known to be outside all entities
+    # Where yes-or-no answers made the marks: those with a no. All other tokens are then unknown.
+    rejected: Sequence[Mark] | None = None
+    can_say_empty: bool = True  # False where no marks may also mean that nobody looked
+    key: Hashable = None  # shared by all passes over this text, in any file of the corpus
+    rank: tuple[Any, ...] = ()  # of such passes, only the highest count
     lines: Sequence[int] | None = None  # of each token; `place` is then the file alone
     fields: dict[str, Any] = field(default_factory=dict)  # what `annotate` passes on
     has_own_fields: bool = False  # whether these are the whole record, and need no "source"
+
+    def check_text(self) -> None:
+        """Refuse a text that cannot be saved, or that would stall the tokenizer."""
+        if half := SURROGATE.search(self.text):
+            raise CorpusError(
+                f"{self.first_place}: the text holds half of a UTF-16 pair, {half[0]!r}, at offset "
+                f"{half.start()}. Remove it or complete it."
+            )
+        # spaCy takes marks off the edges one by one, and searches the whole rest each time.
+        for run in _LONG_RUN.finditer(self.text):
+            if _LONG_EDGE.match(run[0]) or _LONG_EDGE.match(run[0][::-1]):
+                raise CorpusError(
+                    f"{self.first_place}: at offset {run.start()} the text has over "
+                    f"{_MAX_RUN:,} characters with no space, and over {_MAX_EDGE} punctuation "
+                    "marks at their edge, which would stall the tokenizer. Shorten that row."
+                )
 
     @property
     def first_place(self) -> str:

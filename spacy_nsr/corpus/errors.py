@@ -5,6 +5,7 @@ import warnings
 
 # What a terminal obeys or cannot show: controls, changes of direction, and undecoded bytes.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")  # half of a UTF-16 pair, or an undecoded byte
 
 
 class CorpusError(ValueError):

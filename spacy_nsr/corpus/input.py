@@ -1,7 +1,6 @@
 """One file on its way through a form: its bytes, what they hold, and what to tell the user."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -17,11 +16,17 @@ from .entry import Entry
 from .errors import CorpusError, Notices, RowError, refuse
 from .files import format_of_name
 from .options import ReadOptions
-from .source import Source
+from .source import File, Source
 
 Item = TypeVar("Item")
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+
+@dataclass
+class Folder:
+    """The files that are read together."""
+
+    files: Sequence[File] = ()
+    layer: str | None = None  # of WebAnno's layers, the one that holds the entities in all of them
 
 
 @dataclass
@@ -30,7 +35,7 @@ class Input:
     options: ReadOptions
     vocab: Vocab
     gold: bool = True  # False where only the texts are wanted
-    alone: bool = True  # False in a folder, where one document a file is the rule
+    folder: Folder = field(default_factory=Folder)
     notices: Notices = field(default_factory=Notices)
     on_error: Callable[[CorpusError], None] = refuse  # gets each bad record
     reading: str = ""  # the form's account of how it read the file
@@ -45,7 +50,8 @@ class Input:
     @cached_property
     def first_row(self) -> str:
         """The first line that is neither blank nor a comment."""
-        lines = (line for _, line in islice(self.source.lines(), self.options.skip_lines, 1_000))
+        first = islice(self.source.lines(checked=False), self.options.skip_lines, 1_000)
+        lines = (line for _, line in first)
         return next((line for line in lines if line.strip() and line[0] != "#"), "").strip("\r\n")
 
     @cached_property
@@ -77,11 +83,6 @@ class Input:
         for place, item in items:
             try:
                 entry = read(place, item)
-                if entry and (half := _SURROGATE.search(entry.text)):
-                    raise RowError(
-                        f"the text holds half of a UTF-16 pair, {half[0]!r}, at offset "
-                        f"{half.start()}. Remove it or complete it."
-                    )
             except RowError as error:
                 self.on_error(CorpusError(f"{place}: {error}"))
             else:

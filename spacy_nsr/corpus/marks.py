@@ -6,12 +6,11 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from .docs import CharSpan
-from .entry import UNSURE, Entry, Mark
-from .errors import CorpusError, Notices, count, notice, quote
+from .entry import UNSURE, Entry, Mark, Tokens
+from .errors import SURROGATE, CorpusError, Notices, count, notice, quote
 from .options import ReadOptions
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class MarkChecker:
@@ -23,18 +22,21 @@ class MarkChecker:
 
     def spans(self, entry: Entry) -> list[CharSpan]:
         """The entities in order, and then the stretches that are `UNSURE`."""
-        marks = entry.marks or []
-        if entry.tokens is None:  # With tokens, the offsets are our own.
-            spans = [self._trimmed(mark, entry) for mark in self._in_characters(marks, entry)]
-        else:
-            spans = [CharSpan(*mark[:3]) for mark in marks]
+        spans = self.checked(entry.marks or [], entry)
         entities = list(dict.fromkeys(span for span in spans if span.label != UNSURE))
-        for label in filter(_SURROGATE.search, {span.label for span in entities}):
+        return self._apart(entities, entry) + [span for span in spans if span.label == UNSURE]
+
+    def checked(self, marks: Sequence[Mark], entry: Entry) -> list[CharSpan]:
+        """The marks in characters, without whitespace at their edges."""
+        for label in filter(SURROGATE.search, {mark.label for mark in marks}):
             raise CorpusError(
                 f"{entry.first_place}: the label {quote(label)} holds half of a UTF-16 pair. "
                 "Remove it or complete it."
             )
-        return self._apart(entities, entry) + [span for span in spans if span.label == UNSURE]
+        if isinstance(entry.tokens, Tokens):  # The offsets are our own.
+            return [CharSpan(*mark[:3]) for mark in marks]
+        marks = marks if entry.tokens is not None else self._in_characters(marks, entry)
+        return [self._trimmed(mark, entry) for mark in marks]
 
     def finish(self) -> None:
         if self._like_utf16 > self._unlike_utf16:
@@ -77,6 +79,8 @@ class MarkChecker:
     def _trimmed(self, mark: Mark, entry: Entry) -> CharSpan:
         text, (start, end, label, surface, place) = entry.text, mark
         covered = text[start:end]
+        if label == UNSURE and 0 <= start < end <= len(text):
+            return CharSpan(start, end, label)
         if not 0 <= start < end <= len(text) or not covered.strip():
             fault = f"covers no words or leaves the text, which has {count(len(text), 'character')}"
         elif not _agrees(mark, text):

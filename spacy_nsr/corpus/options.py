@@ -4,9 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-FORMATS = ("columns", "jsonl", "spacy", "brat", "pubtator", "table", "text", "lines")
+FORMATS = ("columns", "jsonl", "spacy", "brat", "pubtator", "table", "document", "text", "lines")
 SCHEMES = ("iob1", "iob2", "ioe", "bioes", "bilou", "bmes", "bare")
 SEPARATORS = {"tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_CHOICES = {
+    "input_format": FORMATS,
+    "overlaps": ("longest", "refuse"),
+    "empty": ("outside", "unknown"),
+    "offsets": ("chars", "utf16"),
+}
 
 
 def _option(type: type, help: str, metavar: str | None = None, default: Any = None) -> Any:
@@ -22,7 +28,7 @@ class ReadOptions:
 
     input_format: str | None = _option(
         str,
-        "columns, jsonl, spacy, brat or pubtator; for raw text, text, lines or table.",
+        "columns, jsonl, spacy, brat or pubtator; for raw text, text, lines, table or document.",
         "NAME",
     )
     encoding: str | None = _option(str, "The text encoding, such as cp1250.", "NAME")
@@ -62,6 +68,12 @@ class ReadOptions:
     overlaps: str | None = _option(
         str, "Of spans that overlap, keep the longest, or refuse (the default).", "longest|refuse"
     )
+    empty: str | None = _option(
+        str,
+        "Whether a document with no entities was checked (outside) or never opened (unknown), "
+        "where its form cannot say.",
+        "outside|unknown",
+    )
     offsets: str | None = _option(
         str, "What offsets count: chars (the default), or utf16 as in doccano.", "chars|utf16"
     )
@@ -81,12 +93,9 @@ class ReadOptions:
             elif value is not None and (type(value) is not wanted or value == ""):
                 kinds = {bool: "True or False", int: "a whole number", str: "a non-empty string"}
                 self._refuse(option.name, kinds[wanted])
-        if self.input_format not in (None, *FORMATS):
-            self._refuse("input_format", f"one of {', '.join(FORMATS)}")
-        if self.overlaps not in (None, "longest", "refuse"):
-            self._refuse("overlaps", "longest or refuse")
-        if self.offsets not in (None, "chars", "utf16"):
-            self._refuse("offsets", "chars or utf16")
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                self._refuse(name, f"{', '.join(choices[:-1])} or {choices[-1]}")
         if "" in self.class_names:
             self._refuse("tag_names", "tags with commas between, such as O,B-PER,I-PER")
         if self.scheme is not None:

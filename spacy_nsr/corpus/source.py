@@ -3,9 +3,11 @@
 import codecs
 import gzip
 import io
+import os
 import re
 import sys
 import tempfile
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,16 +16,13 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-import chardet
+from .errors import SURROGATE, CorpusError, RowError, notice
 
-from .errors import CorpusError, notice
+File = Path | zipfile.Path
 
 MAX_LINE = 20_000_000  # characters; a line of JSON or of raw text may be a whole document
 MAX_WHOLE = 500_000_000  # bytes of a file that cannot be streamed
 _HEAD, _BLOCK = 4096, 65_536
-_WESTERN = "Windows-1252"
-_ENCODINGS = ["utf-8", "utf-8-sig", _WESTERN]
-_ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 _SIGNATURES = {
     b"PK\x03\x04": "a ZIP archive or an Office file",
     b"\xd0\xcf\x11\xe0": "an Office file",
@@ -32,22 +31,22 @@ _SIGNATURES = {
     b"\xfd7zXZ": "an xz archive",
 }
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
-_UNDECODED = re.compile("[\udc80-\udcff]")
-# A Latin letter, a typographic mark or two wider characters, in UTF-8.
-_UTF8 = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|\xe2\x80[\x90-\xa7]|([\xc2-\xf4][\x80-\xbf]{1,3}){2}")
+_UTF8 = re.compile(rb"\xc3[\x80-\xbf]|\xe2\x80[\x90-\xa7]")  # an accented letter, a dash or a quote
 
 
-def display_name(path: Path) -> str:
-    return "<stdin>" if str(path) == "-" else str(path)
+def display_name(path: File) -> str:
+    """The file's name, with any byte that is not UTF-8 spelt out, so that it can be written."""
+    name = os.fsencode(str(path)).decode("utf-8", "backslashreplace")
+    return "<stdin>" if name == "-" else name
 
 
 class Source:
     """Input that can be read more than once, also from a pipe. The path `-` is standard input."""
 
-    def __init__(self, path: Path, encoding: str | None = None) -> None:
+    def __init__(self, path: File, encoding: str | None = None) -> None:
         self.path = path
         self.name = display_name(path)
-        self._codec, self._is_detected, self._has_warned = encoding, encoding is None, False
+        self._codec, self._is_guess, self._has_warned = encoding, False, False
         self._resources = ExitStack()
         self._pipe: Any = None
         if str(path) == "-":
@@ -72,21 +71,42 @@ class Source:
     @contextmanager
     def open(self, last_pass: bool = False) -> Iterator[IO[bytes]]:
         """The bytes from the start, unzipped. On its last pass a pipe is no longer copied."""
-        is_zipped = self._is_zipped
-        with self._open_raw(last_pass) as raw:
-            try:
+        try:
+            is_zipped = self._is_zipped
+            with self._open_raw(last_pass) as raw:
                 yield gzip.GzipFile(fileobj=raw) if is_zipped else raw  # type: ignore[misc]
-            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-                raise CorpusError(
-                    f"{self.name}: the gzip data is damaged or cut short ({error}). "
-                    "Copy or compress the file again."
-                ) from error
+        except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error) as error:
+            raise CorpusError(
+                f"{self.name}: the compressed data is damaged or cut short ({error}). "
+                "Copy or compress the file again."
+            ) from error
 
-    def open_seekable(self) -> IO[bytes]:
-        """For formats with their index at the end. A pipe or a gzip file is read whole."""
-        if self._pipe is None and not self._is_zipped:
-            return self.path.open("rb")
+    @cached_property
+    def seekable(self) -> IO[bytes]:
+        """For formats with their index at the end. A pipe or a packed file is read whole."""
+        if isinstance(self.path, Path) and self._pipe is None and not self._is_zipped:
+            return self._resources.enter_context(self.path.open("rb"))
         return io.BytesIO(self.data())
+
+    @cached_property
+    def members(self) -> dict[str, zipfile.Path]:
+        """The files in a ZIP archive, which Office files are too. Any other file has none."""
+        if not self.head.startswith(b"PK\x03\x04"):
+            return {}
+        try:
+            archive = zipfile.ZipFile(self.seekable)
+            files = [member for member in archive.infolist() if not member.is_dir()]
+            for member in files:
+                archive.open(member).close()
+        except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
+            raise CorpusError(
+                f"{self.name}:1: this ZIP archive or Office file is damaged, cut short or locked "
+                f"({str(error)!r}). Save it again, or unpack it."
+            ) from error
+        self.check_size(sum(member.file_size for member in files))
+        archive.filename = self.name
+        root = zipfile.Path(archive)
+        return {member.filename: root / member.filename for member in files}
 
     @cached_property
     def head(self) -> bytes:
@@ -102,7 +122,6 @@ class Source:
 
     def data(self) -> bytes:
         """All the bytes."""
-        self.check_size(self.path.stat().st_size if self._pipe is None else 0)
         whole = io.BytesIO()
         with self.open() as file:
             while block := file.read(_BLOCK):
@@ -112,16 +131,40 @@ class Source:
 
     def text(self) -> str:
         """All the text, with its line ends as they are."""
-        return "".join(line for _, line in self._lines(io.BytesIO(self.data()), MAX_WHOLE))
+        return "".join(line for _, line in self._lines(io.BytesIO(self.data()), MAX_WHOLE, True))
 
-    def lines(self, limit: int = MAX_LINE, last_pass: bool = False) -> Iterator[tuple[int, str]]:
-        """Each line with its number and its line end. Only CR and LF end a line."""
+    def lines(
+        self, limit: int = MAX_LINE, last_pass: bool = False, checked: bool = True
+    ) -> Iterator[tuple[int, str]]:
+        """Each line with its number and its line end. Only CR and LF end a line.
+
+        A form that can skip a bad record takes them unchecked, and calls `check` on each record.
+        """
         with self.open(last_pass) as file:
             previous = 0
-            for number, line in self._lines(file, limit):
+            for number, line in self._lines(file, limit, checked):
                 if number > previous:
                     yield number, line
                 previous = number
+
+    def check(self, text: str) -> str:
+        """The text, unless its bytes were not in the file's encoding."""
+        if "\0" in text:
+            raise RowError("this is binary data, not text. Unpack it or export it as text.")
+        if not text.isascii() and SURROGATE.search(text):
+            raise RowError(
+                f"the line is not valid {self.encoding}. "
+                "Name the file's encoding with --encoding, or save all of it as UTF-8."
+            )
+        # Nearly any bytes pass for a code page, even those of two files that were joined.
+        data = text.encode(self.encoding, "replace") if self._is_guess else b""
+        has_utf8 = len(data) == len(text) and _UTF8.search(data)
+        if has_utf8 and "\ufffd" not in data.decode(errors="replace"):
+            raise RowError(
+                "the file mixes encodings: this line is UTF-8, and others are not. "
+                "Save all of it as UTF-8, or give --encoding."
+            )
+        return text
 
     def check_size(self, size: int, limit: int | None = None) -> None:
         if size > (limit := limit or MAX_WHOLE):
@@ -158,78 +201,63 @@ class Source:
         decoder = None
         for i, block in enumerate(blocks):
             if not self._codec and (not block.isascii() or (i == 0 and b"\0" in block)):
-                block += file.read(_HEAD)
-                found = chardet.detect(block, include_encodings=_ENCODINGS)
-                self._codec = found["encoding"] or "utf-8"  # Binary data fails further on.
+                block += file.read(_BLOCK)
+                self._codec = _encoding_of(block)
+                self._is_guess = not self.encoding.startswith(("UTF", "ascii"))
             if self._codec and not decoder:
                 decoder = codecs.getincrementaldecoder(self._codec)("spacy_nsr.mark")
             try:
                 yield decoder.decode(block) if decoder else block.decode("ascii")
             except UnicodeError:  # UTF-16 or UTF-32 by name, without a byte order mark
-                raise self._undecodable(1) from None
+                raise CorpusError(
+                    f"{self.name}:1: the file is not valid {self.encoding}. Check --encoding."
+                ) from None
         yield decoder.decode(b"", final=True) if decoder else ""
 
-    def _lines(self, file: IO[bytes], limit: int) -> Iterator[tuple[int, str]]:
+    def _lines(self, file: IO[bytes], limit: int, checked: bool) -> Iterator[tuple[int, str]]:
         self._refuse_binary()
         blocks = (block.encode("utf-8", "surrogatepass") for block in self._decode(file))
         text = io.TextIOWrapper(io.BufferedReader(_Blocks(blocks)), "utf-8", "surrogatepass", "")
-        number, line = 0, ""
-        first_lines: dict[bool, int] = {}
-        while True:
-            previous, line = line, text.readline(limit + 2)
-            if not line:
-                return
+        number, previous = 0, ""
+        for line in iter(partial(text.readline, limit + 2), ""):
             # CR CR LF, which Windows makes of CR LF, is one line end and no blank line.
             number += line != "\r\n" or not previous.endswith("\r")
-            if len(line) > limit and len(line.rstrip("\r\n")) > limit:
-                raise CorpusError(
-                    f"{self.name}:{number}: the line is longer than {limit:,} characters. "
-                    "Check that this is the right file and format."
+            try:
+                if len(line) > limit and len(line.rstrip("\r\n")) > limit:
+                    raise RowError(
+                        f"the line is longer than {limit:,} characters. "
+                        "Check that this is the right file and format."
+                    )
+                if checked:
+                    self.check(line)
+            except RowError as error:
+                raise CorpusError(f"{self.name}:{number}: {error}") from None
+            if self._is_guess and not self._has_warned and not line.isascii():
+                self._has_warned = True
+                notice(
+                    f"{self.name}:{number}: the file is not UTF-8, so it is read as {self._codec}. "
+                    "If its letters come out wrong, give --encoding."
                 )
-            if "\0" in line:
-                raise self._binary(number, "binary data")
-            if not line.isascii():
-                if _UNDECODED.search(line):
-                    raise self._undecodable(number)
-                if self._is_detected and self._codec == _WESTERN:
-                    self._doubt_western(number, line, first_lines)
             yield number, line if previous else line.removeprefix("\ufeff")
-
-    def _doubt_western(self, number: int, line: str, first_lines: dict[bool, int]) -> None:
-        """Nearly any bytes pass for Windows-1252, even those of two files that were joined."""
-        data = line.encode(_WESTERN)
-        is_utf8 = bool(_UTF8.search(data)) and "\ufffd" not in data.decode("utf-8", "replace")
-        first_lines.setdefault(is_utf8, number)
-        if len(first_lines) > 1:
-            raise CorpusError(
-                f"{self.name}:{number}: the file mixes encodings: line {first_lines[True]} is "
-                f"UTF-8 and line {first_lines[False]} is not. Save all of it as UTF-8, or give "
-                "--encoding."
-            )
-        if not is_utf8 and not self._has_warned:
-            self._has_warned = True
-            notice(
-                f"{self.name}:{number}: the file is not UTF-8, so it is read as {_WESTERN}. "
-                "If its letters come out wrong, give --encoding."
-            )
+            previous = line
 
     def _refuse_binary(self) -> None:
-        for signature, kind in _SIGNATURES.items():
-            if self.head.startswith(signature):
-                raise self._binary(1, kind)
-        if len(_CONTROL.findall(self.start)) > 2 + len(self.start) // 50:
-            raise self._binary(1, "binary data")
+        kinds = [kind for start, kind in _SIGNATURES.items() if self.head.startswith(start)]
+        if kinds or len(_CONTROL.findall(self.start)) > 2 + len(self.start) // 50:
+            raise CorpusError(
+                f"{self.name}:1: this is {[*kinds, 'binary data'][0]}, not text. "
+                "Unpack it or export it as text."
+            )
 
-    def _undecodable(self, number: int) -> CorpusError:
-        return CorpusError(
-            f"{self.name}:{number}: the line is not valid {self.encoding}. "
-            "Name the file's encoding with --encoding, or save all of it as UTF-8."
-        )
 
-    def _binary(self, number: int, kind: str) -> CorpusError:
-        return CorpusError(
-            f"{self.name}:{number}: this is {kind}, not text. Unpack it or export it as text."
-        )
+def _encoding_of(data: bytes) -> str:
+    import chardet
+
+    # For one damaged byte in UTF-8, chardet names a code page, which would garble all the rest.
+    sound = data.decode("utf-8", "ignore")
+    if len(sound) - len(sound.encode("ascii", "ignore")) > len(data) - len(sound.encode()):
+        data = sound.encode()
+    return chardet.detect(data)["encoding"] or "utf-8"  # Binary data fails further on.
 
 
 def _mark_undecoded(error: UnicodeError) -> tuple[str, int]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from spacy.tokens import Doc
 
-from .docs import BEGIN, OUTSIDE, UNKNOWN
+from .docs import BEGIN, OUTSIDE, REJECTED_KEY, UNKNOWN
 from .errors import count, notice, printable
 
 logger = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class Totals:
     sentences: int = 0
     tokens: int = 0
     unknown: int = 0
-    outside: int = 0
+    negatives: int = 0  # tokens outside entities, and rejected spans
     labels: Counter[str] = field(default_factory=Counter)
 
     def add(self, doc: Doc) -> Doc:
@@ -39,7 +39,7 @@ class Totals:
             iob, label, start = doc.to_array(["ENT_IOB", "ENT_TYPE", "SENT_START"]).T
             self.sentences += int((start == 1).sum()) if doc.has_annotation("SENT_START") else 0
             self.unknown += int((iob == UNKNOWN).sum())
-            self.outside += int((iob == OUTSIDE).sum())
+            self.negatives += int((iob == OUTSIDE).sum()) + len(doc.spans.get(REJECTED_KEY, ()))
             self.labels.update(doc.vocab.strings[key] for key in label[iob == BEGIN] if key)
         return doc
 
@@ -55,7 +55,7 @@ class Totals:
             parts.append(f"{count(self.unknown, 'token')} with an unknown tag")
         logger.info(printable(f"{name}: {', '.join(parts)}"))
 
-        if self.unknown and self.labels and not self.outside:
+        if self.unknown and self.labels and not self.negatives:
             notice(
                 f"{name}: no token is tagged O, so a model cannot learn what is not an entity. "
                 "Add fully labelled texts, or write O where the tags - and _ stand for it."

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from .docs import TokenSpan
 from .entry import UNSURE, Entry, Tokens
 from .errors import CorpusError, RowError, count, notice, quote
 from .input import Input
-from .tags import OUTSIDE, OUTSIDE_CELLS, UNKNOWN, EntityFinder, Tag, TagReader, is_class_number
+from .tags import OUTSIDE_CELLS, UNKNOWN, EntityFinder, Tag, TagReader, is_class_number
 
 
 class Tagging:
@@ -54,23 +54,29 @@ class Tagging:
     def read_tags(self, cells: Iterable[str]) -> list[Tag]:
         return [self._reader.read(cell) for cell in cells]
 
-    def sentence(self, place: str, words: list[str], cells: list[str] | None) -> Entry:
+    def sentence(
+        self,
+        place: str,
+        words: list[str],
+        cells: list[str] | None,
+        spaces: list[bool] | None = None,
+    ) -> Entry:
         """A document of one sentence. With no `cells`, its tags are unknown."""
-        if cells is not None and len(cells) != len(words):
-            raise RowError(
-                f"it has {count(len(words), 'token')} but {count(len(cells), 'tag')}. "
-                "Give each token one tag."
-            )
+        for items, noun in (cells, "tag"), (spaces, "space"):
+            if items is not None and len(items) != len(words):
+                raise RowError(
+                    f"it has {count(len(words), 'token')} but {count(len(items), noun)}. "
+                    f"Give each token one {noun}."
+                )
         tags = [UNKNOWN] * len(words) if cells is None else self.read_tags(cells)
         if "" in words:
-            if any(
-                tag not in (OUTSIDE, UNKNOWN) for w, tag in zip(words, tags, strict=True) if not w
-            ):
+            if any(tag.label for word, tag in zip(words, tags, strict=True) if not word):
                 raise RowError("an empty token is part of an entity. Fill it in or delete it.")
             self._file.notices.add(place, "record", "with empty tokens, which are left out.")
-            tags = [tag for word, tag in zip(words, tags, strict=True) if word]
-            words = list(filter(None, words))
-        return self.entry(place, Tokens(words, [True] * len(words), [0]), tags)
+        tokens = Tokens.of_words(list(filter(None, words)), [0])
+        if spaces is not None:
+            tokens = tokens._replace(spaces=list(map(bool, compress(spaces, words))))
+        return self.entry(place, tokens, list(compress(tags, words)))
 
     def finish(self) -> None:
         """Tell of the entities that break the file's scheme."""

@@ -78,7 +78,9 @@ def to_docbin(doc: Doc, fields: dict[str, Any]) -> bytes:
 
 
 @contextmanager
-def open_output(path: Path, output_format: str) -> Iterator[Callable[[bytes], object]]:
+def open_output(
+    path: Path, output_format: str, *, force: bool
+) -> Iterator[Callable[[bytes], object]]:
     """A function that takes the result of `to_json_line`, `to_columns` or `to_docbin`.
 
     The path `-` is standard output, and a name that ends in `.gz` is compressed.
@@ -88,7 +90,7 @@ def open_output(path: Path, output_format: str) -> Iterator[Callable[[bytes], ob
         file = (
             sys.stdout.buffer
             if str(path) == "-"
-            else stack.enter_context(write_file(path, "wb", force=True))
+            else stack.enter_context(write_file(path, "wb", force=force))
         )
         if path.suffix.lower() == ".gz":
             file = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file, mtime=0))

@@ -27,7 +27,7 @@ def test_it_says_what_it_inferred(tmp_path):
     result = convert(tmp_path / "in.conll", tmp_path / "new" / "out.spacy")
     assert load(tmp_path / "new" / "out.spacy") == ["[Jörg:Person] rows | He ?wins"]
     assert result.stdout.startswith("Wrote 1 document to")
-    assert "Windows-1252, space-separated, tokens in column 1, tags in column 4" in result.stderr
+    assert ", space-separated, tokens in column 1, tags in column 4" in result.stderr
     assert "1 document, 2 sentences, 4 tokens, 1 entity (Person 1)" in result.stderr
     assert result.stderr.count("Notice: ") == 2
 

@@ -187,9 +187,9 @@ FAULTS = {
     "late binary": (b"a O\n" * 2000 + b"\0\n", 2001, "binary"),
     "spreadsheet": (b"PK\x03\x04 and so on", 1, "Office"),
     "long line": ("a O\n" + "a" * 100_001, 2, "longer than 100,000"),
-    "mixed encodings": ("é O\n".encode() + b"a O\n\xe9 O\n", 3, "mixes encodings"),
+    "mixed encodings": ("é O\n".encode() + b"a O\n\xe9 O\n", 1, "mixes encodings"),
     "mixed the other way": (b"\xe9 O\n" + "é O\n".encode(), 2, "mixes encodings"),
-    "no known encoding": (b"a O\n\x81 O\n", 2, "--encoding"),
+    "a damaged byte": ("été O\n".encode() + b"\xff O\n", 2, "not valid UTF-8.*--encoding"),
     "cut utf-16": ("a O\nb O\n".encode("utf-16")[:-1], 2, "not valid UTF-16"),
 }
 

@@ -98,7 +98,7 @@ READINGS = {
         ),
         {},
         [ANA, ANA],
-        "record 1: 1 task with annotations that differ",
+        "record 1: 1 task annotated more than once",
     ),
     "label studio, a region with no label": (
         tasks([results(("labels", {"start": 0, "end": 8, "labels": []}))]),
@@ -115,8 +115,8 @@ READINGS = {
     "label studio, spans of a taxonomy": (
         tasks([results(("taxonomy", {"start": 0, "end": 8, "taxonomy": [["PER"]]}))]),
         {},
-        [TEXT],
-        "1 task with spans that are left out",
+        [ANA],
+        "",
     ),
     "json-min": (
         exports.json_file(
@@ -128,14 +128,13 @@ READINGS = {
         ),
         {},
         [ANA, TEXT, UNKNOWN],
-        "1 record with no field of entities",
+        "1 task with no annotation",
     ),
     "doccano, unopened": (
         lines({"text": TEXT, "label": [PER]}, {"text": TEXT, "label": []}),
         {},
         [ANA, TEXT],
-        ":2: 1 record with an empty list, read as having no entities. doccano writes the same for "
-        'a text that nobody opened, unless you tick "Export only approved documents"',
+        "Export only approved documents",
     ),
     "an array of records": (exports.json_file([{"text": TEXT, "spans": [PER]}]), {}, [ANA], ""),
     "indented records in a row": (
@@ -181,8 +180,8 @@ READINGS = {
             answer("accept", *PER),
         ),
         {},
-        ["Hi", "[Ana Reis:PER] ?rows ?to [Oslo:LOC]", "Bye"],
-        "2 records left out",
+        ["Hi", "[Ana Reis:PER] ?rows ?to [Oslo:LOC]", "?No ?one", "Bye"],
+        "",
     ),
     "prodigy, merged": (
         lines(
@@ -263,7 +262,7 @@ READINGS = {
         ["?🙂Bos"],
         "1 entity lost to tokenisation, the first being 'Bo'",
     ),
-    "webanno, nothing annotated": (webanno("", "1-1\t0-2\tHi\t"), {}, ["Hi"], "no entity layer"),
+    "webanno, nothing annotated": (webanno("", "1-1\t0-2\tHi\t"), {}, ["Hi"], "--empty unknown"),
     "webanno, a chosen layer": (TWO_LAYERS, {"tag_column": "B"}, ["[Bo:CREW]"], ""),
     "ontonotes, nested": ({"in": NESTED}, {"overlaps": "longest"}, ["[Port Ellis:ORG]"], "dropped"),
 }
@@ -358,7 +357,7 @@ def test_parquet(read, tmp_path, monkeypatch, kind):
     with pytest.raises(CorpusError, match="data: the Parquet file is damaged"):
         read(path)
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    with pytest.raises(CorpusError, match=r"spacy-nsr\[parquet\]"):
+    with pytest.raises(CorpusError, match="pip install pyarrow"):
         read(path)
 
 
@@ -378,7 +377,7 @@ def test_a_workbook(read, tmp_path):
         assert marked(read_conll(path)) == docs
 
     path.write_bytes(path.read_bytes()[:-30])
-    with pytest.raises(CorpusError, match=r"in\.xlsx: the workbook is damaged"):
+    with pytest.raises(CorpusError, match=r"in\.xlsx:1: .* is damaged"):
         read(path)
 
 

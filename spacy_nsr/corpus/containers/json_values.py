@@ -49,10 +49,10 @@ class JsonValues:
         if self._is_whole:
             yield from ((f"{name}, record {i}", value) for i, value in enumerate(self._whole, 1))
             return
-        for number, line in self._source.lines(last_pass=last_pass):
+        for number, line in self._source.lines(last_pass=last_pass, checked=False):
             if line := line.lstrip("\ufeff").rstrip("\x1a").strip():
                 try:
-                    value = _parse_line(line)
+                    value = _parse_line(self._source.check(line))
                 except RowError as error:
                     on_error(CorpusError(f"{name}:{number}: {error}"))
                 else:

@@ -58,14 +58,12 @@ class ParquetRows:
             from pyarrow.parquet import ParquetFile
         except ImportError:
             raise CorpusError(
-                f"{self._source.name}: Parquet needs pyarrow. "
-                "Install it with: pip install 'spacy-nsr[parquet]'"
+                f"{self._source.name}: Parquet needs pyarrow. Install it with: pip install pyarrow"
             ) from None
-        with self._source.open_seekable() as file:
-            try:
-                yield ParquetFile(file)
-            except Exception as error:  # Damage shows as errors of many kinds.
-                raise CorpusError(
-                    f"{self._source.name}: the Parquet file is damaged or cut short "
-                    f"({str(error).strip()}). Download or write it again."
-                ) from error
+        try:
+            yield ParquetFile(self._source.seekable)
+        except Exception as error:  # Damage shows as errors of many kinds.
+            raise CorpusError(
+                f"{self._source.name}: the Parquet file is damaged or cut short "
+                f"({str(error).strip()}). Download or write it again."
+            ) from error

@@ -46,7 +46,7 @@ class _Draft:
 def is_mine(file: Input) -> bool:
     if file.gold or file.named_format == "columns":
         return True
-    lines = [line for _, line in islice(file.source.lines(), 200)]
+    lines = [line for _, line in islice(file.source.lines(checked=False), 200)]
     return all(len(line) <= MAX_ROW for line in lines) and looks_like_columns(lines)
 
 
@@ -60,12 +60,12 @@ def read(file: Input, tags_from: Sequence[int] = (0,)) -> Iterator[Entry]:
         _tell_of_layers(file, layout)
     tagging, documents, sentences = Tagging(file, layout.tags), 0, 0
     for draft in _documents(file, layout):
-        tokens = Tokens(draft.words, [True] * len(draft.words), draft.sentence_starts)
+        tokens = Tokens.of_words(draft.words, draft.sentence_starts)
         yield tagging.entry(source.name, tokens, draft.tags, draft.lines)
         documents, sentences = documents + 1, len(draft.sentence_starts)
     tagging.finish()
     is_cut = file.options.split_at_blank_lines or file.options.split_every
-    if documents == 1 and file.alone and sentences > 1 and not is_cut:
+    if documents == 1 and len(file.folder.files) == 1 and sentences > 1 and not is_cut:
         notice(
             f"{source.name}: the file marks no boundaries between documents, so its "
             f"{sentences:,} sentences are left whole as one document. "

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from spacy.attrs import ENT_TYPE
 from spacy.tokens import Doc, DocBin
 
+from ..docs import REJECTED_KEY
 from ..entry import Entry, Mark
 from ..errors import CorpusError, notice, quote
 from ..input import Input
@@ -32,7 +33,7 @@ def read(file: Input) -> Iterator[Entry]:
             entry = Entry(f"{name}, document {number}", doc.text, tokens=doc)
             entry.fields = {k: value for k, value in doc.user_data.items() if isinstance(k, str)}
             if key is not None:
-                spans = [span for span in doc.spans.get(key, ()) if len(span)]
+                spans = [span for span in doc.spans.get(key, ()) if span.text.strip()]
                 entry.marks = [Mark(span.start_char, span.end_char, span.label_) for span in spans]
             yield entry
     except CorpusError:
@@ -61,7 +62,8 @@ def _entity_group(file: Input, docs: DocBin) -> str | None:
     has_ents = column is not None and any(array[:, column].any() for array in docs.tokens)
     if has_ents and not chosen:
         return None
-    keys = sorted({key for doc in docs.get_docs(file.vocab) for key in doc.spans if doc.spans[key]})
+    filled = {key for doc in docs.get_docs(file.vocab) for key in doc.spans if doc.spans[key]}
+    keys = sorted(filled - {REJECTED_KEY})
     if chosen in keys:
         return chosen
     if has_ents or not keys:

@@ -52,9 +52,9 @@ def _documents(file: Input) -> Iterator[list[Sentence]]:
 
 
 def _entry(name: str, sentences: list[Sentence]) -> Entry:
-    tokens, lines, spans = Tokens([], [], []), list[int](), []
+    words, starts, lines, spans = [], [], list[int](), []
     for rows in sentences:
-        tokens.sentence_starts.append(len(lines))
+        starts.append(len(lines))
         opened: list[tuple[int, str]] = []
         for number, cells in rows:
             brackets = _BRACKETS.fullmatch(cells[_ENTITIES]) if len(cells) > _ENTITIES else None
@@ -64,8 +64,7 @@ def _entry(name: str, sentences: list[Sentence]) -> Entry:
                     "or (TYPE). Correct the row."
                 )
             opened += [(len(lines), label) for label in brackets[1].split("(")[1:]]
-            tokens.words.append(cells[_TOKEN])
-            tokens.spaces.append(True)
+            words.append(cells[_TOKEN])
             lines.append(number)
             for _ in brackets[2]:
                 if not opened:
@@ -76,4 +75,5 @@ def _entry(name: str, sentences: list[Sentence]) -> Entry:
             raise CorpusError(
                 f"{name}:{lines[opened[0][0]]}: this entity is not closed in its sentence. Add *)."
             )
+    tokens = Tokens.of_words(words, starts)
     return Entry(name, tokens.text, tokens.marks(spans), tokens, lines=lines)

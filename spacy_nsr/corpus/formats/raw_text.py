@@ -13,8 +13,9 @@ def is_mine(file: Input) -> bool:
 def read(file: Input) -> Iterator[Entry]:
     source, by_line = file.source, file.options.input_format == "lines"
     if by_line:
-        for number, line in source.lines(last_pass=True):
-            yield Entry(f"{source.name}:{number}", line.rstrip("\r\n"))
+        lines = source.lines(last_pass=True, checked=False)
+        items = ((f"{source.name}:{number}", line.rstrip("\r\n")) for number, line in lines)
+        yield from file.each(items, lambda place, line: Entry(place, source.check(line)))
     else:
         yield Entry(source.name, source.text())
     file.reading = f"{source.encoding}, raw text, one document a {'line' if by_line else 'file'}"

@@ -8,7 +8,7 @@ from ..errors import RowError, quote
 from ..input import Input
 from ..tagging import Tagging
 from ..tags import TagReader
-from ._json import as_list, as_object, items_under, read_marks
+from .json_fields import as_list, as_object, items_under, read_marks
 
 
 def is_mine(file: Input) -> bool:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..alignment import UNSPACED
 from ..columns.layout import cell_at
 from ..columns.preamble import role_of_heading
 from ..containers.table import Table
-from ..entry import Entry
+from ..entry import UNSPACED, Entry
 from ..errors import CorpusError
 from ..input import Input
 from ..tags import looks_like_tag

@@ -1,4 +1,4 @@
-"""What the JSON forms share: finding a text in a record, and reading lists of spans."""
+"""What the JSON forms share: the fields of a record, and its lists of spans."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,12 @@ from typing import Any
 from ..entry import UNSURE, Mark
 from ..errors import CorpusError, RowError, quote
 from ..input import Input
+
+# The names under which the tools write each part of a span.
+_START = ("start", "start_offset", "start_position")
+_END = ("end", "end_offset", "end_position")
+_LABEL = ("label", "labels", "type", "entity_type")
+_SURFACE = ("text", "entity_value")
 
 
 def as_object(value: object) -> dict[str, Any]:
@@ -20,9 +26,9 @@ def as_object(value: object) -> dict[str, Any]:
 
 
 def as_list(value: object, key: str) -> list[Any]:
-    if not isinstance(value, list):
+    if not isinstance(value, list | tuple):
         raise RowError(f"the field {key!r} is {quote(value)}. It must be a list.")
-    return value
+    return list(value)
 
 
 def text_under(record: dict[str, Any], key: str) -> str:
@@ -48,45 +54,43 @@ def items_under(file: Input, key: str, noun: str) -> Iterator[tuple[str, object]
 
 def holds_spans(value: object) -> bool:
     """Whether a field's value is a list of spans, as opposed to, say, a list of categories."""
-    return isinstance(value, list) and any(
-        not {"start", "start_offset"}.isdisjoint(item)
+    return isinstance(value, list | tuple) and any(
+        not item.keys().isdisjoint(_START)
         if isinstance(item, dict)
-        else isinstance(item, list) and len(item) > 1 and _whole_number(item[0]) is not None
+        else isinstance(item, list | tuple) and len(item) > 1 and _whole_number(item[0]) is not None
         for item in value
     )
 
 
-def agreed_marks(record: dict[str, Any], keys: list[str]) -> list[Mark]:
-    """The spans under these keys, which must all hold the same."""
-    readings = [read_marks(record[key], key) for key in keys]
-    if len({frozenset(mark[:3] for mark in marks) for marks in readings}) > 1:
+def agreed_marks(readings: dict[str, list[Mark]]) -> list[Mark]:
+    """The marks of several fields, which must all hold the same."""
+    if len({frozenset(mark[:3] for mark in marks) for marks in readings.values()}) > 1:
         raise RowError(
-            f"the fields {' and '.join(map(repr, keys))} hold different entities. "
+            f"the fields {' and '.join(map(repr, readings))} hold different entities. "
             "Name the right one with --spans-key."
         )
-    return readings[0]
+    return next(iter(readings.values()), [])
 
 
-def read_marks(items: object, key: str) -> list[Mark]:
-    return [mark for item in as_list(items, key) for mark in _read_span(item)]
-
-
-def note_unannotated(file: Input, place: str) -> None:
-    file.notices.add(
-        place,
-        "record",
-        "with no field of entities, read as unannotated. Name the field with --spans-key, "
-        'or write "spans": [] for a text that has no entities.',
-    )
+def read_marks(items: object, key: str, rejected: bool = False) -> list[Mark]:
+    """The spans that stand or, on request, those that Prodigy has with the answer "reject"."""
+    return [
+        mark
+        for item in as_list(items, key)
+        for mark in _read_span(item)
+        if rejected == (isinstance(item, dict) and item.get("answer") == "reject")
+    ]
 
 
 def _read_span(item: object) -> list[Mark]:
-    start = end = labels = surface = answer = None
+    start = end = labels = surface = None
     if isinstance(item, dict):
-        start, end = (item.get(key, item.get(f"{key}_offset")) for key in ("start", "end"))
-        labels = next((item[key] for key in ("label", "labels", "type") if key in item), None)
-        surface, answer = item.get("text"), item.get("answer")
-    elif isinstance(item, list) and len(item) == 3:
+        start, end, labels, surface = (
+            next((item[name] for name in names if name in item), None)
+            for names in (_START, _END, _LABEL, _SURFACE)
+        )
+        labels = [] if item.get("answer") == "ignore" else labels
+    elif isinstance(item, list | tuple) and len(item) == 3:
         start, end, labels = item
     start, end = _whole_number(start), _whole_number(end)
     labels = labels if isinstance(labels, list) else [labels]
@@ -95,8 +99,6 @@ def _read_span(item: object) -> list[Mark]:
             f"{quote(item, 100)} is not a span. Write it as "
             '{"start": 0, "end": 4, "label": "PER"} or as [0, 4, "PER"].'
         )
-    if answer in ("reject", "ignore"):  # Prodigy's verdict on this span
-        return [Mark(start, end, UNSURE)] if answer == "ignore" else []
     surface = surface if isinstance(surface, str) else None
     # Label Studio exports a region that was never given a label, too.
     return [Mark(start, end, str(label).strip(), surface) for label in labels or [UNSURE]]
