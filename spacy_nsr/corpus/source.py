@@ -257,7 +257,8 @@ def _encoding_of(data: bytes) -> str:
     sound = data.decode("utf-8", "ignore")
     if len(sound) - len(sound.encode("ascii", "ignore")) > len(data) - len(sound.encode()):
         data = sound.encode()
-    return chardet.detect(data)["encoding"] or "utf-8"  # Binary data fails further on.
+    found = chardet.detect(data, prefer_superset=True)["encoding"]
+    return found or "utf-8"  # Binary data fails further on.
 
 
 def _mark_undecoded(error: UnicodeError) -> tuple[str, int]:

@@ -77,7 +77,9 @@ def corpora_in_forms(draw):
 def test_column_files(tmp_path_factory, corpus, zipped):
     documents, form = corpus
     content = gzip.compress(form.write(documents)) if zipped else form.write(documents)
-    docs, _ = read(tmp_path_factory.getbasetemp() / "any-form", content)
+    # One or two letters do not tell a code page from its neighbours.
+    options = {"encoding": "cp1252"} if form.encoding == "cp1252" else {}
+    docs, _ = read(tmp_path_factory.getbasetemp() / "any-form", content, **options)
     assert plain(docs) == documents
 
 
