@@ -70,6 +70,20 @@ class Tokens(NamedTuple):
         return Doc(vocab, words=self.words, spaces=self.spaces, sent_starts=is_start)
 
 
+def distinct(names: Sequence[str], taken: Iterable[str] = ()) -> list[str]:
+    """The names, where one that is taken or comes again is numbered: `note`, `note_2`."""
+    used, given, numbers = set(taken), set(names), dict[str, int]()
+    result = []
+    for name in names:
+        new = name
+        while new in used or (new != name and new in given):
+            numbers[name] = numbers.get(name, 1) + 1
+            new = f"{name}_{numbers[name]}"
+        used.add(new)
+        result.append(new)
+    return result
+
+
 @dataclass
 class Entry:
     """One document of a file."""

@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from .docs import clear_entities, set_norms
-from .entry import Tokens
+from .entry import Tokens, distinct
 from .errors import CorpusError, Notices, refuse
 from .options import ReadOptions
 from .reading import read_entries
@@ -45,11 +45,14 @@ def read_records(
     on_error: Callable[[CorpusError], None] = refuse,
 ) -> Iterator[Record]:
     """The documents of the files, in order. `on_error` gets each bad record or unreadable file."""
-    notices = Notices()
+    notices, text_key = Notices(), options.text_key or "text"
     for entry in read_entries(name, files, vocab, options, notices, gold=False, on_error=on_error):
         place, tokens = entry.first_place, entry.tokens
         content = tokens.to_bytes(exclude=["tensor"]) if isinstance(tokens, Doc) else tokens
-        fields = entry.fields if entry.has_own_fields else {"source": place, **entry.fields}
+        # The output has fields of its own, which must not take the place of the input's.
+        taken = ["spans"] + [text_key] * (entry.fields.get(text_key) != entry.text)
+        fields = dict(zip(distinct(list(entry.fields), taken), entry.fields.values(), strict=True))
+        fields = fields if entry.has_own_fields else {"source": place, **fields}
         length = len(entry.text if tokens is None else entry.text.removesuffix(" "))
         yield Record(place, content or entry.text, length, fields)
     notices.give()

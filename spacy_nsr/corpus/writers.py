@@ -6,15 +6,18 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import groupby
 from pathlib import Path
 from typing import IO, Any
 
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc, DocBin, Span
 
 from ..output import write_file
 from ..segments import sentence_starts
-from .columns.rows import LITERAL, passes_for_a_mark
+from .columns.rows import FORMULA, LITERAL, passes_for_a_mark
+from .docs import REJECTED_KEY, UNKNOWN, lost_spans
 from .errors import notice
+from .files import suffix_of
 
 OUTPUT_FORMATS = ("jsonl", "spacy", "columns")
 # Lone surrogates cannot be UTF-8, and many programs take the others for line ends.
@@ -28,15 +31,29 @@ def to_json_line(
 ) -> bytes:
     """The fields, the text and `spans`, with character offsets."""
     spans = [
-        {
-            "start": entity.start_char,
-            "end": entity.end_char,
-            "label": entity.label_,
-            "confidence": None if confidence is None else round(confidence, 4),
-        }
+        _span(entity, confidence=None if confidence is None else round(confidence, 4))
         for entity, confidence in zip(doc.ents, confidences, strict=True)
     ]
-    record = {**fields, text_key: doc.text, "spans": spans}
+    return _json_line({**fields, text_key: doc.text, "spans": spans})
+
+
+def to_gold_line(doc: Doc) -> bytes:
+    """A gold Doc as Prodigy would write it, with what was rejected and what is unknown."""
+    spans = [*map(_span, doc.ents), *(span._asdict() for span in lost_spans(doc))]
+    if REJECTED_KEY in doc.spans:
+        spans += [_span(span, answer="reject") for span in doc.spans[REJECTED_KEY]]
+        return _json_line({"text": doc.text, "spans": spans, "_is_binary": True})
+    for is_unknown, (first, *rest) in groupby(doc, lambda token: token.ent_iob == UNKNOWN):
+        if is_unknown:
+            spans.append(_span(doc[first.i : first.i + len(rest) + 1], answer="ignore"))
+    return _json_line({"text": doc.text, "spans": spans})
+
+
+def _span(span: Span, **more: object) -> dict[str, Any]:
+    return {"start": span.start_char, "end": span.end_char, "label": span.label_, **more}
+
+
+def _json_line(record: dict[str, Any]) -> bytes:
     try:
         line = json.dumps(record, ensure_ascii=False, default=_to_plain, allow_nan=False)
     except ValueError:
@@ -56,7 +73,7 @@ def to_columns(doc: Doc) -> bytes:
     for entity in doc.ents:
         words = [token.i for token in entity if not token.is_space]
         for i in words:
-            tags[i] = f"{'B' if i == words[0] else 'I'}-{entity.label_}"
+            tags[i] = f"{'B' if i == words[0] else 'I'}-{_BREAKS.sub(' ', entity.label_)}"
     lines, is_start = ["-DOCSTART-\tO"], True
     # Guessed if need be: a document with no blank line would be read back as one sentence.
     for token, tag, starts in zip(doc, tags, sentence_starts(doc).tolist(), strict=True):
@@ -68,6 +85,17 @@ def to_columns(doc: Doc) -> bytes:
             lines.append(f"{word}\t{tag}")
             is_start = False
     return "\n".join([*lines, "", ""]).encode()
+
+
+def _without_formulas(columns: bytes) -> bytes:
+    """The result of `to_columns`, safe to open in a spreadsheet. The reader undoes this."""
+    lines = [""]
+    for line in columns.decode().split("\n"):
+        if FORMULA.match(line):
+            lines += [LITERAL] * (lines[-1] != LITERAL)
+            line = f"'{line}"
+        lines.append(line)
+    return "\n".join(lines[1:]).encode()
 
 
 def to_docbin(doc: Doc, fields: dict[str, Any]) -> bytes:
@@ -98,6 +126,8 @@ def open_output(
             docs = DocBin(store_user_data=True)
             yield lambda piece: docs.merge(DocBin(store_user_data=True).from_bytes(piece))
             file.write(docs.to_bytes())
+        elif output_format == "columns" and suffix_of(path) == ".tsv":
+            yield lambda piece: file.write(_without_formulas(piece))
         else:
             yield file.write
         file.flush()

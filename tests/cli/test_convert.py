@@ -1,4 +1,5 @@
 import gzip
+import json
 from dataclasses import fields
 
 import pytest
@@ -7,7 +8,7 @@ from spacy.tokens import DocBin
 from typer.testing import CliRunner
 
 from spacy_nsr.cli import app
-from spacy_nsr.corpus import ReadOptions
+from spacy_nsr.corpus import REJECTED_KEY, ReadOptions, lost_spans, read_docs
 from tests.corpus.forms import marked
 from tests.support import ROOT
 
@@ -45,11 +46,31 @@ def test_the_language_tokenises_json_lines(tmp_path):
     assert load(tmp_path / "out.spacy") == ["l' [Oise:LOC]"]
 
 
+@pytest.mark.filterwarnings("ignore::spacy_nsr.corpus.CorpusWarning")
+@pytest.mark.parametrize("suffix", ["spacy", "jsonl"])
+def test_what_is_rejected_unknown_or_lost_survives(tmp_path, suffix):
+    asked = {"text": "Ana rows far", "_input_hash": 1, "_is_binary": True}
+    records = [
+        asked | {"spans": [[0, 3, "PER"]], "answer": "accept"},
+        asked | {"spans": [[4, 8, "ORG"]], "answer": "reject"},
+        {"text": "Bos row", "spans": [[0, 2, "PER"]]},
+        {"text": "Not\n\nread"},
+    ]
+    output = tmp_path / f"out.{suffix}"
+    output.write_text("old")
+    convert("-", output, "--force", input="\n".join(map(json.dumps, records)))
+    docs = list(read_docs(output, spacy.blank("en")))
+    assert marked(docs) == ["[Ana:PER] ?rows ?far", "?Bos row", "?Not ?\n\n ?read"]
+    assert [(span.text, span.label_) for span in docs[0].spans[REJECTED_KEY]] == [("rows", "ORG")]
+    assert lost_spans(docs[1]) == [(0, 2, "PER")] and REJECTED_KEY not in docs[1].spans
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["bad.conll", "out.spacy"], "bad.conll:4: the token 'late' has no tag"),
-        (["absent.conll", "out.spacy"], "absent.conll: No such file"),
+        (["bad.conll", "out.spacy"], "out.spacy exists. Replace it with --force"),
+        (["bad.conll", "out.spacy", "--force"], "bad.conll:4: the token 'late' has no tag"),
+        (["absent.conll", "new.spacy"], "absent.conll: No such file"),
         (["out.spacy", "bad.conll"], "must end in .spacy"),
         ([".", "out.spacy"], "part of the input"),
         (["bad.conll", "out.spacy", "--scheme", "x"], "--scheme cannot be 'x'"),

@@ -6,6 +6,7 @@ import json
 import sys
 import tracemalloc
 import warnings
+import zipfile
 
 import openpyxl
 import pytest
@@ -13,13 +14,14 @@ import spacy
 from spacy.tokens import Doc, DocBin, Span
 
 from spacy_nsr import read_conll
-from spacy_nsr.corpus import CorpusError, lost_spans, read_docs, source
+from spacy_nsr.corpus import REJECTED_KEY, CorpusError, lost_spans, read_docs, source
 from tests.corpus import exports
 from tests.corpus.forms import marked
 
 NLP = spacy.blank("en")
 TEXT = "Ana Reis rows to Oslo"
 ANA = "[Ana Reis:PER] rows to Oslo"
+BOTH = "[Ana Reis:PER] rows to [Oslo:LOC]"
 UNKNOWN = "?Ana ?Reis ?rows ?to ?Oslo"
 
 
@@ -73,6 +75,9 @@ def webanno(layers, *rows):
 
 PER, LOC = (0, 8, "PER"), (17, 21, "LOC")
 REGION = {"start": 0, "end": 8, "labels": ["PER"]}
+PRESIDIO_SPAN = {"entity_type": "PER", "start_position": 0, "end_position": 8}
+REGION_AS_SPAN = {"start": 0, "end": 8, "label": "PER"}
+ON_A_PAGE = {"start": "/p[1]", "globalOffsets": {"start": 4, "end": 13}, "hypertextlabels": ["PER"]}
 NAMED = "#T_SP=de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity|identifier|value"
 TWO_LAYERS = webanno("#T_SP=custom.A|x\n#T_SP=custom.B|y", "1-1\t0-2\tBo\tPER\tCREW")
 NESTED = "a 0 0 Port N * - - - - (ORG* -\na 0 1 Ellis N * - - - - (LOC)) -\n"
@@ -135,6 +140,85 @@ READINGS = {
         {},
         [ANA, TEXT],
         "Export only approved documents",
+    ),
+    "label studio, the latest is not the last": (
+        tasks([annotation(PER, updated_at="2024-03-02"), annotation(LOC, updated_at="2024-03-01")]),
+        {},
+        [ANA],
+        "the latest is taken",
+    ),
+    "label studio, a web page": (
+        tasks(
+            [results(("hypertextlabels", ON_A_PAGE))],
+            data={"body": "<h1>R&amp;D</h1> <p>Ana\n <b>Reis</b> rows</p>"},
+        ),
+        {},
+        ["R&D \n [Ana Reis:PER] rows"],
+        "",
+    ),
+    "json-min, imported spans and two annotations": (
+        exports.json_file(
+            [
+                {"id": 1, "text": TEXT, "annotation_id": day, "updated_at": f"2024-03-0{day}"}
+                | {"spans": [LOC], "ner": exports.regions(TEXT, spans)}
+                for day, spans in [(2, [PER]), (1, [LOC])]
+            ]
+        ),
+        {},
+        [ANA],
+        "1 further annotation",
+    ),
+    "doccano, a file for each member": (
+        {
+            f"{member}.jsonl": json.dumps({"id": 7, "text": TEXT, "label": spans})
+            for member, spans in {"al": [], "bo": [PER], "cy": [LOC, PER]}.items()
+        },
+        {},
+        [BOTH],
+        "2 further annotations joined",
+    ),
+    "prodigy, a pass for each label": (
+        lines(*({"text": TEXT, "_input_hash": 5, "spans": [span]} for span in (PER, LOC))),
+        {},
+        [BOTH],
+        "1 further annotation joined",
+    ),
+    "presidio": (
+        lines(
+            {
+                "full_text": TEXT,
+                "spans": [PRESIDIO_SPAN],
+            },
+            {"full_text": TEXT, "spans": []},
+        ),
+        {},
+        [ANA, TEXT],
+        "",
+    ),
+    "ai4privacy": (lines({"source_text": TEXT, "privacy_mask": [REGION_AS_SPAN]}), {}, [ANA], ""),
+    "gliner": (
+        lines(*({"tokenized_text": TEXT.split(), "ner": ner} for ner in ([], [[0, 1, "PER"]]))),
+        {},
+        [TEXT, ANA],
+        "",
+    ),
+    "tags on whitespace": (
+        lines({"tokens": ["\n", "Bo", "is"], "tags": ["B-PER", "I-PER", "O"]}),
+        {},
+        ["\n [Bo:PER] is"],
+        "",
+    ),
+    "brat, a byte order mark that counts": (
+        {"a.txt": f"\ufeff{TEXT}", "a.ann": "T1\tPER 1 9\tAna Reis"},
+        {},
+        [ANA],
+        "",
+    ),
+    "webanno, no width and no escapes": (
+        webanno(NAMED, "1-1\t0-11\tC:\\temp\\new\t*\tPATH", "1-1.1\t3-3\t\t*\tX"),
+        {},
+        ["[C:\\temp\\new:PATH]"],
+        "",
     ),
     "an array of records": (exports.json_file([{"text": TEXT, "spans": [PER]}]), {}, [ANA], ""),
     "indented records in a row": (
@@ -299,6 +383,10 @@ FAULTS = {
         tasks([annotation(PER)], data={"text": "Hi there all", "body": TEXT}),
         "record 1: .*--text-key",
     ),
+    "past the last token": (lines({"tokenized_text": ["a"], "ner": [[0, 1, "X"]]}), "its 1 token"),
+    "rasa": ({"nlu.yml": "- fly to [Oslo](city)\n"}, ":1: this is Rasa's markup.*JSON"),
+    "muc": ({"in": '<ENAMEX TYPE="PERSON">Ana</ENAMEX> rows\n'}, ":1: .*ENAMEX.*JSON"),
+    "slashes": ({"in": "Ana/B-PER rows/O\n"}, ":1: .*WORD/TAG.*JSON"),
     "a cut array": ({"in.json": '[\n{"text": "a"},\n{"text"'}, r"in\.json:3: .*not valid JSON"),
     "a deep array": ({"in.json": "[" * 300 + "]" * 300}, "over 200 levels"),
     "a row of another article": ({"in": "1|t|Bo\n2\t0\t2\tBo\tPER\n"}, "line 2, .*no row of this"),
@@ -309,6 +397,89 @@ FAULTS = {
 def test_faults(read, files, message):
     with pytest.raises(CorpusError, match=message):
         read(files)
+
+
+def with_empty(form, labelled, empty):
+    documents = [[(["Bo", "is"], [(0, 1, "PER")])]] * labelled + [[(["It", "is"], [])]] * empty
+    return getattr(exports, form)(documents)
+
+
+@pytest.mark.parametrize("form", ["brat", "ner_annotator", "doccano_utf16", "webanno"])
+def test_many_documents_that_may_be_unannotated_need_a_choice(read, form):
+    files = with_empty(form, 7, 3)
+    with pytest.raises(CorpusError, match=r"of 10 documents, 3 .*--empty outside.*--empty unknown"):
+        read(files)
+    assert read(files, empty="outside")[0] == ["[Bo:PER] is"] * 7 + ["It is"] * 3
+    assert read(files, empty="unknown")[0] == ["[Bo:PER] is"] * 7 + ["?It ?is"] * 3
+
+
+@pytest.mark.parametrize(
+    ("form", "labelled", "empty"), [("brat", 8, 2), ("brat", 1, 8), ("label_studio", 1, 9)]
+)
+def test_other_empty_documents_have_no_entities(read, form, labelled, empty):
+    assert read(with_empty(form, labelled, empty))[0][labelled:] == ["It is"] * empty
+
+
+def test_rejections_are_kept_unless_an_acceptance_or_a_full_pass_overrules_them(tmp_path):
+    asked = [answer("reject", 9, 13, "ORG"), answer("reject", *PER), answer("accept", *PER)]
+    asked += [answer("accept", 0, 2, "PER", text="Bo"), answer("ignore", 0, 2, "PER", text="Al")]
+    asked += [answer("reject", 0, 2, "PER", text="Cy") | {"_input_hash": 1}]
+    asked += [{"text": "Cy", "_input_hash": 1, "answer": "accept"}]
+    (tmp_path / "in.jsonl").write_text(lines(*asked)["in.jsonl"])
+    with pytest.warns():
+        docs = list(read_docs(tmp_path, NLP))
+    assert marked(docs) == ["[Ana Reis:PER] ?rows ?to ?Oslo", "[Bo:PER]", "Cy"]
+    groups = [{k: [(s.text, s.label_) for s in v] for k, v in d.spans.items()} for d in docs]
+    assert groups == [{REJECTED_KEY: [("rows", "ORG")]}, {REJECTED_KEY: []}, {}]
+
+
+def zipped(path, files):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return path
+
+
+@pytest.mark.parametrize("form", ["brat", "doccano_utf16"])
+def test_an_archive_is_read_as_a_folder(read, tmp_path, form):
+    files = {f"a/{name}": content for name, content in with_empty(form, 2, 0).items()}
+    path = zipped(tmp_path / "export.zip", files | {"__MACOSX/a/x": "\0"})
+    assert read(path) == (["[Bo:PER] is"] * 2, "")
+
+
+@pytest.mark.parametrize("options", [{}, {"tag_column": "value"}])
+def test_a_whole_inception_project(read, tmp_path, options):
+    def tsv(layer, word, label):
+        return webanno(layer, f"1-1\t0-2\t{word}\t{label}")["in.tsv"]
+
+    files = {
+        "exportedproject.json": "{}",
+        "source/a.txt": "Bo",
+        "annotation/a.txt/INITIAL_CAS.tsv": tsv("", "Bo", ""),
+        "annotation/a.txt/al.tsv": tsv(NAMED, "Bo", "*\tPER"),
+        "annotation/a.txt/cy.tsv": tsv("", "Bo", ""),
+        "annotation/b.txt/al.tsv": tsv("#T_SP=webanno.custom.Mood|value", "Oh", "glad"),
+        "annotation/c.txt/al.tsv": tsv(NAMED, "Ek", "*\tPER"),
+        "curation/c.txt/CURATION_USER.tsv": tsv(NAMED, "Ek", "*\tLOC"),
+    }
+    docs, notices = read(zipped(tmp_path / "project.zip", files), **options)
+    assert docs == ["[Bo:PER]", "Oh", "[Ek:LOC]"] and "3 such files" in notices
+
+
+@pytest.mark.parametrize(
+    ("record", "text"),
+    [
+        ({"tokens": ["(", "Bo", ")"], "trailing_whitespace": [False, False, True]}, "(Bo) "),
+        ({"tokens": ["东", "京", "。"]}, "东京。"),
+        ({"tokens": ["I", "B", "在"]}, "IB在"),
+        ({"tokens": ["ฉัน", "ไป", "Port", "Ellis", "แล้ว"]}, "ฉันไปPort Ellisแล้ว"),
+        ({"tokens": ["in", "東京", "today"]}, "in 東京 today "),
+    ],
+)
+def test_the_spaces_between_tokens(tmp_path, record, text):
+    labelled = record | {"labels": ["O"] * len(record["tokens"])}
+    (tmp_path / "in.json").write_text(json.dumps(labelled))
+    assert [doc.text for doc in read_docs(tmp_path, NLP)] == [text]
 
 
 def test_chinese_is_read_with_its_tokenizer(read):

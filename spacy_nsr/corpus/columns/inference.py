@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 from ..errors import CorpusError, quote
+from ..files import suffix_of
 from ..options import ReadOptions
 from ..source import Source
 from ..tags import OUTSIDE, UNKNOWN, TagReader, is_class_number, looks_like_tag
@@ -13,6 +14,8 @@ from .layout import END_OF_SENTENCE, Layout
 from .preamble import MAX_PREAMBLE, Preamble, is_position, role_of_heading
 from .profile import MAX_VALUES, Column, Profile
 from .rows import Kind, Row, infer_dialect, read_rows
+
+_STOPS = frozenset(".,。")
 
 
 def infer_layout(
@@ -23,6 +26,23 @@ def infer_layout(
     Tags are looked for from the first of the columns `tags_from` on, and then from the next.
     """
     return _Inference(source, options, need_tags).run(tags_from)
+
+
+def holds_tokens(columns: list[Column], header: list[str]) -> bool:
+    """Whether a table plainly has a token in each row. Taking texts for tokens would lose them."""
+    if any(
+        c.keyed_tags or (c.outside_share and c.typed_share and c.tag_share > 0.8) for c in columns
+    ):
+        return True
+    names = [name.lower() for name in header]
+    roles = {role_of_heading(name) for name in names if name not in ("text", "sentence")}
+    if "token" in roles and "sentence" in names:
+        return True
+    if any(column.holds_texts for column in columns):
+        return False
+    return not roles.isdisjoint({"token", "sentence"}) or any(
+        c.holds_pos or c.outside_share > 0.5 or not _STOPS.isdisjoint(c.values) for c in columns
+    )
 
 
 class _Inference:
@@ -40,6 +60,12 @@ class _Inference:
         self.width = self._usual_width()
         profile = self._profile()
         self.columns = profile.columns
+        if not self.need_tags and not self._holds_tokens(profile):
+            raise self._error(
+                "this looks like a table of texts, not like one token a row. Head their column "
+                '"text", name it with --text-key, or give --input-format lines. If the rows are '
+                "tokens, give --token-column."
+            )
         found = self._layers()
         layers = next(filter(None, ([i for i in found if i >= first] for first in tags_from)), [])
         token = self._token_column(layers)
@@ -176,11 +202,6 @@ class _Inference:
         if found := layers or headed or lone or self._numbered(token):
             return found[0]
         if not self.need_tags:
-            if self._holds_texts():
-                raise self._error(
-                    "this looks like a table of texts, not like one token a row. Head their "
-                    'column "text", name it with --text-key, or give --input-format lines.'
-                )
             return None
         raise self._error(
             f"found no column of entity tags in rows such as {quote(self.head[0].text)}. A row "
@@ -193,11 +214,17 @@ class _Inference:
         columns = enumerate(self.columns) if self.options.tag_names else ()
         return [i for i, c in columns if i != token and c.share(is_class_number) > 0.9][-1:]
 
-    def _holds_texts(self) -> bool:
-        """Whether untagged rows are whole texts, of which one word would be taken for a token."""
-        if self.dialect.separator == " ":
-            return 10 * sum(len(row.cells) != self.width for row in self.head) > len(self.head)
-        return any(column.share(lambda cell: cell.count(" ") > 1) > 0.5 for column in self.columns)
+    def _holds_tokens(self, profile: Profile) -> bool:
+        if self.options.token_column or profile.has_docstart:
+            return True
+        if holds_tokens(self.columns, self.header):
+            return True
+        ragged = sum(len(row.cells) != self.width for row in self.head)
+        if any(column.holds_texts for column in self.columns) or 10 * ragged > len(self.head):
+            return False
+        is_table = suffix_of(self.source.path) in (".csv", ".tsv", ".xlsx")
+        is_list = self.width == 1 and profile.sentence_breaks > 0
+        return not is_table or is_list or self.options.input_format == "columns"
 
     def _may_hold_types(self, i: int) -> bool:
         column = self.columns[i]

@@ -9,6 +9,7 @@ from itertools import zip_longest
 
 from spacy.parts_of_speech import IDS as UNIVERSAL_POS
 
+from ..entry import UNSPACED
 from ..tags import FILLERS, OUTSIDE_CELLS, PREFIXED, UNTYPED, key_values, looks_like_tag
 
 MAX_VALUES = 2_000  # A column with more distinct values is free text, and is counted no further.
@@ -18,6 +19,7 @@ _POS = re.compile(
     r"NNP?S?|VB[DGNPZ]?|JJ[RS]?|RB[RS]?|PRP\$?|WP\$?|CC|CD|DT|EX|FW|IN|LS|MD|PDT|POS|RP|TO|UH"
     r"|WDT|WRB|-[LR]RB-|[NV]|Adj|Adv|Art|Conj|Det|Noun|Num|Prep|Pron|Punc|Verb"
 )
+_UNSPACED_PHRASE = re.compile(UNSPACED.pattern + ".{4}")
 _TAG_KEYS = ("name", "ne", "ner", "entity", "ent", "tag", "label", "")
 
 
@@ -95,6 +97,11 @@ class Column:
             and not self.holds_pos
             and self.share(lambda cell: re.match(r"\w+=.", cell)) <= 0.5
         )
+
+    @property
+    def holds_texts(self) -> bool:
+        phrases = self.share(lambda cell: " " in cell or _UNSPACED_PHRASE.search(cell))
+        return phrases > 0.2 and not self.holds_runs  # of ids such as "Sentence: 7"
 
     def lemmatises(self, other: "Column") -> bool:
         """Whether this holds, in lower case, much the same words as a column with capitals."""

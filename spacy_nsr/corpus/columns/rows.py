@@ -16,6 +16,8 @@ from ..tags import UNKNOWN_CELLS, UNTYPED, looks_like_tag
 
 MAX_ROW = 100_000  # characters
 LITERAL = "# The next row is a word."  # what we write above one that would pass for a mark
+# The start of a row that a spreadsheet would run. A `'` before it makes it text.
+FORMULA = re.compile(r"""[' "]*(=[^\t\w]*\w|[-+@][^\t\w]*\w[^\t(|!]*[(|!])""")
 _SAMPLE = 2_000  # lines
 _BLANKS = re.compile("[ \t]+")
 _DOCSTART = re.compile(
@@ -24,12 +26,6 @@ _DOCSTART = re.compile(
 _SURE_COMMENT = re.compile(
     r"# [a-z][\w.:-]*( id)? ?= ?\S|# ?(newdoc|(begin|end) document)(?!\w|\t+\S)"
 )
-_FOREIGN_FORMATS = {
-    "#FORMAT=WebAnno": "an old WebAnno TSV. Export the project as WebAnno TSV 3",
-    "<?xml": "XML, not columns. Export the annotations as CoNLL or JSON Lines",
-    "<!DOCTYPE": "a web page, not columns. Download the raw file",
-    "version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`",
-}
 
 
 class Kind(Enum):
@@ -78,7 +74,8 @@ def read_rows(source: Source, dialect: Dialect, options: ReadOptions) -> Iterato
     has_dashed_marks = False
     for number, line, is_literal in _lines(source, options):
         if is_literal:
-            yield Row(number, Kind.ROW, line.split("\t"), line)
+            text = line[1:] if line[0] == "'" and FORMULA.match(line[1:]) else line
+            yield Row(number, Kind.ROW, text.split("\t"), line)
             continue
         hashed = options.comments is not False and line.lstrip(' "').startswith("#")
         try:
@@ -151,10 +148,6 @@ def _lines(source: Source, options: ReadOptions) -> Iterator[tuple[int, str, boo
             continue
         if line.startswith("\ufeff") and not is_literal and line[1:2] not in tuple(" \t,;"):
             line = line[1:]  # the start of a file that was joined on
-        if number == 1:
-            for start, cause in _FOREIGN_FORMATS.items():
-                if line.startswith(start):
-                    raise CorpusError(f"{source.name}:1: this is {cause}.")
         yield number, line, is_literal and bool(line.strip())
         is_literal = False
 

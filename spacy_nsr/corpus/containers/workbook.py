@@ -21,20 +21,22 @@ class Sheet(Source):
 
     def __init__(self, workbook: Source, name: str, rows: Iterable[list[str]]) -> None:
         self.path, self.name = workbook.path, name
-        self._rows: list[str] = []
-        self.filled = self.tagged = size = 0
+        self._rows: list[tuple[str, int]] = []
+        self.filled = self.tagged = self.width = size = 0
         for cells in rows:
             line = io.StringIO()
             csv.writer(line, csv.excel_tab).writerow(cells if any(cells) else [])
-            self._rows.append(line.getvalue())
+            self._rows.append((line.getvalue()[:-2], len(cells)))
             self.filled += any(cells)
+            self.width = max(self.width, len(cells))
             self.tagged += any(looks_like_tag(cell.strip().partition(" ")[0]) for cell in cells)
             workbook.check_size(size := size + line.tell())
 
     def lines(
         self, limit: int = MAX_LINE, last_pass: bool = False, checked: bool = True
     ) -> Iterator[tuple[int, str]]:
-        return enumerate(self._rows, 1)
+        for number, (line, width) in enumerate(self._rows, 1):
+            yield number, line + "\t" * (self.width - width if line else 0) + "\r\n"
 
 
 def read_sheets(source: Source, gold: bool) -> list[Sheet]:

@@ -25,6 +25,19 @@ _DOCUMENT_ID = re.compile(
 )
 _NEW_SENTENCE = re.compile(r"#+ *(sent(ence)?[-_ ]?id|text) *[=:]", re.I)
 _NOT_A_WORD_ID = re.compile(r"\d+[-.]\d+")  # CoNLL-U's multiword ranges and empty nodes
+_AS_JSON = (
+    "which is not read. Write each text without the markup as a line of JSON, such as "
+    '{"text": "Ana rows", "spans": [[0, 3, "PER"]]}'
+)
+_FOREIGN_FORMS = {
+    r"\A#FORMAT=WebAnno": "an old WebAnno TSV. Export the project as WebAnno TSV 3",
+    r"\A<!(?i:DOCTYPE html)": "a web page, not columns. Download the raw file",
+    r"\Aversion https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`",
+    r"\[[^][\n]+\](\([\w:-]+\)|\{ *\"entity\")": f"Rasa's markup, {_AS_JSON}",
+    r"(?i)<(b_)?ENAMEX\b": f"MUC's ENAMEX markup, {_AS_JSON}",
+    r"\A<\?xml|<(\w+)( [^<>]*)?>[^<]*</\1>": f"XML or inline tags, {_AS_JSON}",
+    r"\S[/|](O|[BI]-\w+) \S+[/|](O|[BI]-\w+)\b": f"tagged as WORD/TAG, {_AS_JSON}",
+}
 
 
 class Break(IntEnum):
@@ -52,6 +65,9 @@ def is_mine(file: Input) -> bool:
 
 def read(file: Input, tags_from: Sequence[int] = (0,)) -> Iterator[Entry]:
     source = file.source
+    for pattern, cause in _FOREIGN_FORMS.items():
+        if re.search(pattern, source.start) and not looks_like_columns(source.start.splitlines()):
+            raise CorpusError(f"{source.name}:1: this is {cause}.")
     layout = infer_layout(source, file.options, file.gold, tags_from)
     if layout is None:
         file.reading = f"{source.encoding}, no rows"

@@ -28,7 +28,9 @@ def read(file: Input) -> Iterator[Entry]:
 
     def entry(place: str, cells: list[str]) -> Entry:
         text, tags = table.cell(cells, table.text_column), _split(cells, column)
-        return tagging.sentence(place, _words(text, len(tags)), tags if file.gold else None)
+        result = tagging.sentence(place, _words(text, len(tags)), tags if file.gold else None)
+        result.fields = table.fields(cells, table.text_column, column)
+        return result
 
     yield from file.each(table.rows(), entry)
     tagging.finish()

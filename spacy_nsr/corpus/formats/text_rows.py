@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 
-from ..columns.layout import cell_at
-from ..columns.preamble import role_of_heading
-from ..containers.table import Table
-from ..entry import UNSPACED, Entry
+from ..columns.inference import holds_tokens
+from ..columns.profile import Profile
+from ..entry import Entry
 from ..errors import CorpusError
 from ..input import Input
-from ..tags import looks_like_tag
 
 
 def is_mine(file: Input) -> bool:
@@ -19,7 +17,12 @@ def is_mine(file: Input) -> bool:
         fitting = sum(len(cells) == len(table.header) for cells in rows)
         if table.has_title or len(table.header) < 2 or 10 * fitting <= 9 * len(rows):
             return False
-    return not _holds_tokens(table, rows)
+    # The tokens of a column file may be headed `text` too.
+    profile = Profile()
+    for cells in rows:
+        profile.add([cell.strip() for cell in cells], after_blank=False)
+    profile.flush()
+    return bool(file.options.text_key) or not holds_tokens(profile.columns, table.header)
 
 
 def read(file: Input) -> Iterator[Entry]:
@@ -31,30 +34,8 @@ def read(file: Input) -> Iterator[Entry]:
         )
 
     def entry(place: str, cells: list[str]) -> Entry:
-        named = enumerate(zip(table.header, cells, strict=False))
-        fields = {name: cell for i, (name, cell) in named if name and i != table.text_column}
-        return Entry(place, table.cell(cells, table.text_column), fields=fields)
+        text = table.cell(cells, table.text_column)
+        return Entry(place, text, fields=table.fields(cells, table.text_column))
 
     yield from file.each(table.rows(), entry)
     file.reading = f"{file.source.encoding}, a table, texts in column {table.text_column + 1}"
-
-
-def _holds_tokens(table: Table, rows: list[list[str]]) -> bool:
-    """Whether this is a column file, whose tokens may be headed `text` too."""
-    others = [i for i in range(len(table.header)) if i != table.text_column]
-    roles = {role_of_heading(table.header[i]) for i in others}
-    texts = [cell_at(cells, table.text_column).strip() for cells in rows]
-    if "token" in roles and table.header[table.text_column].lower() == "sentence":
-        return True
-    long = sum(" " in text or (len(text) > 4 and bool(UNSPACED.search(text))) for text in texts)
-    if 5 * long > len(texts):
-        return False
-    tagged = (sum(looks_like_tag(cell_at(cells, i)) for cells in rows) for i in others)
-    has_breaks = not all(any(cells) for cells in table.sample[: len(rows)])
-    return (
-        2 * max(tagged, default=0) > len(rows)
-        or bool(roles & {"token", "sentence"})
-        or table.has_title
-        or has_breaks
-        or any(text in (".", ",", "。") for text in texts)
-    )
