@@ -1,4 +1,4 @@
-"""Running a pipeline over many texts: in one process, several, or on Ray; and redacting them."""
+"""Running a pipeline over many texts: in one process, several, or on Ray."""
 
 from .annotator import Annotator
 from .job import Tally, annotate

@@ -1,8 +1,8 @@
 """Batches of records to finished output."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,8 @@ from ..corpus.writers import to_columns, to_docbin, to_json_line
 from ..loading import import_code, load_pipeline
 from ..pipeline.confidence import clear_confidences, get_confidence
 from ..pipeline.cover import COVER_KEY
-from ..redaction import redact
-from .discretion import WITHHELD
+from ..redaction import Redactor, with_placeholders
+from ..redaction.withholding import WITHHELD, muted
 
 _BATCH_CHARACTERS = 200_000
 # The tokenizer is quick only on words that it may keep, and the common ones come early.
@@ -40,6 +40,7 @@ class Annotator:
     gpu_id: int = -1
     code: Path | None = None
     redacts: bool = False
+    labels: Sequence[str] = ()  # those to hide, if not all
     _last_good: Record = _PLAIN_RECORD
 
     @cached_property
@@ -50,11 +51,15 @@ class Annotator:
         return nlp
 
     @cached_property
+    def redactor(self) -> Redactor | None:
+        return Redactor(self.nlp, self.labels) if self.redacts else None
+
+    @cached_property
     def _max_words(self) -> int:
         return len(self.nlp.vocab) + _KEPT_WORDS
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "nlp"}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __call__(self, batch: Batch) -> Results:
         """Raises a `ValueError` if the fault is the pipeline's, and not a record's."""
@@ -77,30 +82,32 @@ class Annotator:
         return [CorpusError(f"{place}: {cause}")]
 
     def _try(self, batch: Batch) -> Results | Exception:
-        nlp = self.nlp
+        nlp, redactor = self.nlp, self.redactor
         with nlp.memory_zone() if len(nlp.vocab) > self._max_words else nullcontext():
             try:
-                inputs = [record.to_doc(nlp) for record in batch]
-                for doc in inputs:
-                    clear_confidences(doc)
-                    doc.spans.pop(COVER_KEY, None)  # An earlier run's says nothing of this one.
-                docs = nlp.pipe(inputs, batch_size=len(batch))
+                with muted() if redactor else nullcontext():
+                    docs = self._tag(batch)
                 return [self._render(doc, record) for doc, record in zip(docs, batch, strict=True)]
             except Exception as error:  # Any component may fail, in any way, on one record.
                 return error
 
+    def _tag(self, batch: Batch) -> list[Doc]:
+        docs = [record.to_doc(self.nlp) for record in batch]
+        for doc, record in zip(docs, batch, strict=True):
+            if isinstance(record.content, str) and doc.text != record.content:
+                raise ValueError("the tokenizer changes the text, so offsets would not fit.")
+            clear_confidences(doc)
+            doc.spans.pop(COVER_KEY, None)  # An earlier run's says nothing of this one.
+        if self.redactor:
+            return [with_placeholders(*found) for found in self.redactor.find(docs)]
+        return list(self.nlp.pipe(docs, batch_size=len(docs)))
+
     def _render(self, doc: Doc, record: Record) -> tuple[bytes, int]:
-        if isinstance(record.content, str) and doc.text != record.content:
-            raise ValueError("the pipeline's tokenizer changes the text, so offsets would not fit.")
-        fields = record.fields
-        if self.redacts:
-            doc, fields = redact(doc, {k: v for k, v in fields.items() if k != self.text_key})
         if self.output_format == "jsonl":
             confidences = [get_confidence(entity) for entity in doc.ents]
-            output = to_json_line(doc, fields, confidences, self.text_key)
+            output = to_json_line(doc, record.fields, confidences, self.text_key)
         elif self.output_format == "spacy":
-            fields = {key: value for key, value in fields.items() if key != self.text_key}
-            output = to_docbin(doc, fields)
+            output = to_docbin(doc, {k: v for k, v in record.fields.items() if k != self.text_key})
         else:
             output = to_columns(doc)
         return output, len(doc.ents)

@@ -1,11 +1,15 @@
 """From input files to an output file, in order, with an account of bad records."""
 
 import logging
+import os
+import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, nullcontext, redirect_stdout
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TextIO
 
 from ..corpus import CorpusError, ReadOptions
 from ..corpus.files import find_files
@@ -13,8 +17,8 @@ from ..corpus.records import read_records
 from ..corpus.source import display_name
 from ..corpus.writers import open_output
 from ..progress import progress
+from ..redaction.withholding import Censor, only_fields
 from .annotator import Annotator, Results, make_batches
-from .discretion import discreet_warnings, read_discreetly
 from .processes import run_in_processes
 from .ray_job import run_on_ray
 from .ray_session import prepare_ray
@@ -61,38 +65,56 @@ def annotate(
     batch_size: int,
     skip_bad: bool,
     ray: bool,
+    force: bool,
+    keep_fields: Collection[str] = (),
 ) -> Tally:
-    files, use_gpu = _input_files(source, output), annotator.gpu_id >= 0
+    """`keep_fields` are the only ones that a job that redacts passes on."""
+    use_gpu = annotator.gpu_id >= 0
     if ray:
         prepare_ray()
         annotator = replace(annotator, gpu_id=-1)  # The GPUs are the workers'.
     elif use_gpu and (n_process or 1) > 1:
         raise ValueError("--gpu-id takes one process. Leave out --n-process.")
 
-    tally, read = Tally(skip_bad), read_discreetly if annotator.redacts else read_records
-    records = read(display_name(source), files, annotator.nlp.vocab, options, tally.reject)
-    batches = make_batches(records, batch_size)
-    if ray:
-        results = run_on_ray(annotator, batches, n_process, use_gpu)
-    elif n_process and n_process > 1:
-        results = run_in_processes(annotator, batches, n_process)
-    else:
-        results = (annotator(batch) for batch in batches)
-    with (
-        discreet_warnings() if annotator.redacts else nullcontext(),
-        open_output(output, annotator.output_format, force=True) as write,
-        redirect_stdout(sys.stderr),  # What Ray or a component prints is no result.
-        closing(results),
-    ):
-        for piece in tally.follow(results):
-            write(piece)
+    name, tally = display_name(source), Tally(skip_bad)
+    censor = Censor(name) if annotator.redactor else None
+    with censor.watching() if censor else nullcontext():
+        files = find_files(source)
+        check_apart(files, output)
+        read = partial(read_records, name, files, annotator.nlp.vocab, options)
+        if censor:
+            censor.number(map(display_name, files))
+            records = censor.records(read, tally.reject)
+            records = only_fields(records, keep_fields, annotator.text_key)
+        else:
+            records = read(tally.reject)
+        batches = make_batches(records, batch_size)
+        if ray:
+            results = run_on_ray(annotator, batches, n_process, use_gpu)
+        elif n_process and n_process > 1:
+            results = run_in_processes(annotator, batches, n_process)
+        else:
+            results = (annotator(batch) for batch in batches)
+        with (
+            open_output(output, annotator.output_format, force=force) as write,
+            redirect_stdout(sys.stderr),  # What Ray or a component prints is no result.
+            closing(results),
+        ):
+            for piece in tally.follow(results):
+                write(piece)
     return tally
 
 
-def _input_files(source: Path, output: Path) -> list[Path]:
-    files = find_files(source)
-    if str(source) == "-" or not output.is_file():
-        return files
-    if any(file.is_file() and file.samefile(output) for file in files):
-        raise ValueError(f"{output} is part of the input. Write the output somewhere else.")
-    return files
+def check_apart(files: Iterable[Path], output: Path) -> None:
+    """Refuse an output that is among the input, by any name or through the shell's redirection."""
+    written = _identity(output, sys.stdout)
+    if written and any(_identity(file, sys.stdin) == written for file in files):
+        raise ValueError("The output is part of the input. Write it somewhere else.")
+
+
+def _identity(path: Path, stream: TextIO) -> tuple[int, int] | None:
+    try:
+        status = os.stat(stream.fileno() if str(path) == "-" else path)  # noqa: PTH116
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None

@@ -3,17 +3,14 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import nullcontext
-
-import torch
 
 from .annotator import Annotator, Batch, Results
-from .discretion import discreet_warnings
 
 
 def run_in_processes(
@@ -48,7 +45,8 @@ def _start_worker(annotator: Annotator) -> None:
     global _worker_annotator
     _worker_annotator = annotator
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # The pool ends its workers with this.
-    torch.set_num_threads(1)  # The workers fill the cores, and OpenMP does not survive a fork.
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)  # The workers fill the cores, and OpenMP does not survive a fork.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
@@ -59,5 +57,4 @@ def _exit_with_parent() -> None:
 
 
 def _work(batch: Batch) -> Results:
-    with discreet_warnings() if _worker_annotator.redacts else nullcontext():
-        return _worker_annotator(batch)
+    return _worker_annotator(batch)

@@ -46,7 +46,7 @@ def run_on_ray(
         dataset = ray.data.from_arrow_refs(blocks).map_batches(
             _Worker,
             fn_constructor_args=(annotator, _attempt_counter(ray), environment),
-            batch_size=None,
+            batch_size=1,  # A row is one of our batches.
             batch_format="pyarrow",
             compute=pool,
             num_cpus=1,

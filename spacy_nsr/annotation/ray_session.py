@@ -23,7 +23,12 @@ def is_local() -> bool:
 def prepare_ray() -> None:
     """Set what Ray reads when it is imported, before a pipeline's code can import it."""
     if not (find_spec("ray") and find_spec("pyarrow")):
-        raise ValueError("--ray needs Ray Data. Install it with: pip install 'spacy-nsr[ray]'")
+        raise ValueError("--ray needs Ray Data. In the clone of spacy-nsr: pip install '.[ray]'")
+    if "://" in os.environ.get("RAY_ADDRESS", ""):
+        raise ValueError(
+            "RAY_ADDRESS is a URL, and Ray Data cannot run through Ray Client or the job server. "
+            "Run this command on a node of the cluster, with RAY_ADDRESS=auto."
+        )
     os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # Failures reach us as exceptions.
     if not is_local() or ((ray := sys.modules.get("ray")) and ray.is_initialized()):
         return

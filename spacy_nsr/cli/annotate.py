@@ -10,8 +10,9 @@ from ..corpus import ReadOptions
 from ..corpus.errors import count
 from ..corpus.files import format_of_name
 from ..corpus.writers import OUTPUT_FORMATS
+from .label_flags import split_items
 from .messages import notify
-from .pipelines import Code, GpuId
+from .pipelines import Code, Force, GpuId
 from .reader_flags import with_reader_flags
 
 
@@ -47,8 +48,17 @@ def annotate(
         bool, typer.Option("--ray", help="Run on Ray: the cluster at RAY_ADDRESS, or a local one.")
     ] = False,
     redact: Annotated[
-        bool, typer.Option("--redact", help="Replace the cover, or else the entities, by [LABEL].")
+        bool, typer.Option("--redact", help="Replace names and identifiers by [LABEL].")
     ] = False,
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B,...", help="With --redact, hide only these: PERSON,EMAIL."),
+    ] = None,
+    keep_fields: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B,...", help="With --redact, pass these fields on unread: id."),
+    ] = None,
+    force: Force = False,
     gpu_id: GpuId = -1,
     code: Code = None,
     *,
@@ -63,8 +73,11 @@ def annotate(
     """
     options = ReadOptions(**read_options)
     output_format = _choose_format(output, output_format)
+    if (labels or keep_fields) and not redact:
+        raise ValueError("--labels and --keep-fields say what --redact hides. Add --redact.")
+    text_key, hidden = options.text_key or "text", split_items(labels)
     annotator = annotation.Annotator(
-        model, output_format, options.text_key or "text", max_length, gpu_id, code, redact
+        model, output_format, text_key, max_length, gpu_id, code, redact, hidden
     )
     tally = annotation.annotate(
         annotator,
@@ -75,13 +88,13 @@ def annotate(
         batch_size=batch_size,
         skip_bad=skip_bad,
         ray=ray,
+        force=force,
+        keep_fields=split_items(keep_fields),
     )
     found = count(tally.entities, "hidden span" if redact else "entity")
     target = "standard output" if str(output) == "-" else output
     skipped = f", and skipped {count(tally.skipped, 'bad record')}" if tally.skipped else ""
     notify(f"Wrote {count(tally.documents, 'document')} with {found} to {target}{skipped}.")
-    if redact and not tally.entities:
-        notify(f"Notice: Nothing was hidden. Does {model} have a trained entity recogniser?")
 
 
 def _choose_format(output: Path, chosen: str | None) -> str:

@@ -14,9 +14,10 @@ from spacy.language import Language
 from spacy.tokens import DocBin
 from typer.testing import CliRunner
 
-from spacy_nsr.annotation import annotator
+from spacy_nsr.annotation import annotator, job
 from spacy_nsr.cli import app
 from spacy_nsr.corpus import read_docs
+from spacy_nsr.corpus.files import find_files
 from spacy_nsr.pipeline.confidence import get_confidence
 from tests.corpus.forms import marked
 from tests.support import ROOT, sample_examples
@@ -77,7 +78,7 @@ def test_other_fields_are_kept_and_old_entities_replaced(ruler):
     result = annotate(ruler, "-", "-", input=lines({**other, "label": [[4, 8, "X"]]}, {"text": ""}))
     assert parse(result.stdout) == [{**other, "spans": [ANA]}, {"text": "", "spans": []}]
     assert "new entities in place of 'label'" in result.stderr
-    assert "Annotating" in result.stderr
+    assert "\r" not in result.stderr
     assert "Wrote 2 documents with 1 entity" in result.stderr
 
 
@@ -125,9 +126,26 @@ BAD = lines({"text": "a"}, {"txt": "b"}, {"text": "crash"}, {"text": "a" * 21}, 
 
 def test_a_bad_record_stops_the_job_and_leaves_the_output_alone(ruler, tmp_path):
     (tmp_path / "out.jsonl").write_text("old")
-    result = annotate(ruler, "-", "out.jsonl", "--batch-size", 1, input=BAD, status=1)
+    result = annotate(ruler, "-", "out.jsonl", "--batch-size", 1, "--force", input=BAD, status=1)
     assert "Error: <stdin>:2: the record has no field 'text'" in result.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("output", ["gold.jsonl", "gold.spacy", "gold.conll.gz"])
+def test_an_output_that_exists_is_replaced_only_by_force(ruler, output):
+    Path(output).write_bytes(b"mine")
+    assert "--force" in annotate(ruler, "-", output, input="Ana Reis", status=1).stderr
+    assert Path(output).read_bytes() == b"mine"
+    annotate(ruler, "-", output, "--force", input="Ana Reis")
+    assert marked(read_docs(output, NLP)) == ["[Ana Reis:PER]"]
+
+
+@pytest.mark.parametrize("paths", [("in.txt", "-"), (".", "-"), ("-", "in.txt")])
+def test_the_shell_cannot_make_the_input_the_output(monkeypatch, paths):
+    Path("in.txt").write_text("Ana Reis")
+    with Path("in.txt").open("a+") as file, pytest.raises(ValueError, match="part of the input"):
+        monkeypatch.setattr(sys, "stdin" if paths[0] == "-" else "stdout", file)
+        job.check_apart(find_files(Path(paths[0])), Path(paths[1]))
 
 
 def test_bad_records_can_be_skipped_but_each_is_reported(ruler):
@@ -149,11 +167,13 @@ def test_a_bad_file_in_a_folder_can_be_skipped(ruler, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["in.jsonl", "in.jsonl"], "part of the input"),
+        (["in.jsonl", "in.jsonl", "--force"], "part of the input"),
+        ([".", "in.jsonl", "--force"], "part of the input"),
         (["in.jsonl", "out.csv"], "--output-format"),
         (["absent", "out.jsonl"], "absent: No such file"),
         (["in.jsonl", "out.jsonl", "-n", 2, "--gpu-id", 0], "one process"),
-        (["in.jsonl", "out.jsonl", "--ray"], "spacy-nsr[ray]"),
+        (["in.jsonl", "out.jsonl", "--ray"], "pip install '.[ray]'"),
+        (["in.jsonl", "out.jsonl", "--labels", "PER"], "Add --redact"),
         (["table.csv", "out.jsonl"], "table.csv:1: this looks like a table of texts"),
     ],
 )

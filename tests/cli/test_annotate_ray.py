@@ -1,4 +1,4 @@
-"""`annotate --ray` on a real local Ray. It is slow to start, so one run shows everything."""
+"""`annotate --ray` on a real Ray on this machine. It is slow to start, so there are two runs."""
 
 import json
 import os
@@ -69,6 +69,43 @@ sys.addaudithook(guard)
 note("guarded", sys.orig_argv)
 """
 
+# The head has no CPU, so the worker is on the other node. That has a GPU in name only.
+CLUSTER = """
+import os, subprocess, sys
+from ray.cluster_utils import Cluster
+
+cluster = Cluster()
+try:
+    cluster.add_node(num_cpus=0, num_gpus=0, include_dashboard=False)
+    cluster.add_node(num_cpus=1, num_gpus=1)
+    sys.exit(subprocess.call(sys.argv[1:], env={**os.environ, "RAY_ADDRESS": cluster.address}))
+finally:
+    cluster.shutdown()
+"""
+NO_GPU = """
+import os, pathlib, spacy
+
+def require_gpu(number):
+    pathlib.Path(__file__).with_name("gpu").write_text(os.environ["CUDA_VISIBLE_DEVICES"])
+
+spacy.require_gpu = require_gpu
+"""
+
+
+def run_guarded(arguments, folder, home, **variables):
+    """Run Python with a home folder of its own, and keep it and its children to loopback."""
+    (folder / "sitecustomize.py").write_text(GUARD)
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("RAY_", "CUDA_"))}
+    environment |= {"HOME": home, "RAY_TMPDIR": home, "RAY_worker_niceness": "0", **variables}
+    environment["PYTHONPATH"] = os.pathsep.join([str(folder), str(ROOT)])
+    command = [sys.executable, *map(str, arguments)]
+    run = subprocess.run(
+        command, env=environment, capture_output=True, encoding="utf-8", timeout=500
+    )
+    assert run.returncode == 0, run.stderr
+    assert not (folder / "refused").exists(), (folder / "refused").read_text()
+    return run
+
 
 @Language.component("test_ray_mortal")
 def immortal(doc):
@@ -113,7 +150,6 @@ def test_a_cluster_is_asked_for_all_the_workers(
 
 def test_the_output_is_identical_though_a_worker_is_killed(trained_path, tmp_path):
     (tmp_path / "mortal.py").write_text(PLUGIN)
-    (tmp_path / "sitecustomize.py").write_text(GUARD)
     package = tmp_path / "mortal-1.dist-info"
     package.mkdir()
     (package / "METADATA").write_text("Name: mortal\nVersion: 1\n")
@@ -132,16 +168,9 @@ def test_the_output_is_identical_though_a_worker_is_killed(trained_path, tmp_pat
     assert len(expected.splitlines()) == 13 and '"confidence": 0.' in expected
 
     with tempfile.TemporaryDirectory() as home:  # short, for the paths of Ray's sockets
-        environment = {key: value for key, value in os.environ.items() if key[:4] != "RAY_"}
-        environment |= {"HOME": home, "RAY_TMPDIR": home, "RAY_worker_niceness": "0"}
-        environment["PYTHONPATH"] = os.pathsep.join([str(tmp_path), str(ROOT)])
-        command = [sys.executable, "-m", "spacy_nsr", *arguments, "--ray", "--n-process", "2"]
-        run = subprocess.run(
-            command, env=environment, capture_output=True, encoding="utf-8", timeout=500
-        )
+        run = run_guarded(["-m", "spacy_nsr", *arguments, "--ray", "-n", 2], tmp_path, home)
         logs = "".join(map(Path.read_text, Path(home).glob("ray/session_latest/logs/dash*.log")))
 
-    assert run.returncode == 0, run.stderr
     assert run.stdout == expected
     assert "deprecated" not in run.stderr
     assert "in.jsonl:7: the record has no field 'text'" in run.stderr
@@ -152,7 +181,33 @@ def test_the_output_is_identical_though_a_worker_is_killed(trained_path, tmp_pat
     # The API server is the process that would probe for a cloud, before it logs this.
     assert "Usage reporting is disabled" in logs
     assert "dashboard.py" in (tmp_path / "guarded").read_text()
-    assert not (tmp_path / "refused").exists(), (tmp_path / "refused").read_text()
+
+
+def test_a_job_redacts_on_the_gpu_of_another_node(tmp_path):
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("entity_ruler").add_patterns([{"label": "PER", "pattern": "Ana Reis"}])
+    nlp.to_disk(tmp_path / "model")
+    (tmp_path / "no_gpu.py").write_text(NO_GPU)
+    (tmp_path / "in.csv").write_text("by,text\nBo,Ana Reis rows\nBo,Mail bo@x.org now\n")
+    job = [sys.executable, "-m", "spacy_nsr", "annotate", tmp_path / "model", tmp_path / "in.csv"]
+    job += ["-", "--ray", "--redact", "-g", 0, "--batch-size", 1, "--code", tmp_path / "no_gpu.py"]
+    with tempfile.TemporaryDirectory() as home:
+        # As in `ray_session.py`, these keep Ray from looking for its address and its cloud.
+        Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+        local = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+        # A cluster that `ray.init` did not start reports that statistics are off, if it has a URL.
+        local["RAY_USAGE_STATS_REPORT_URL"] = ""
+        run = run_guarded(["-c", CLUSTER, *job], tmp_path, home, **local)
+    records = list(map(json.loads, run.stdout.splitlines()))
+    assert [record["text"] for record in records] == ["[PER] rows", "Mail [EMAIL] now"]
+    assert "Bo" not in run.stdout
+    assert (tmp_path / "gpu").read_text() == "0"
+
+
+def test_ray_client_is_refused_before_anything_connects(monkeypatch):
+    monkeypatch.setattr(os, "environ", {"RAY_ADDRESS": "ray://"})
+    with pytest.raises(ValueError, match="on a node of the cluster, with RAY_ADDRESS=auto"):
+        prepare_ray()
 
 
 def test_a_ray_that_can_no_longer_be_kept_local_is_refused(monkeypatch):
