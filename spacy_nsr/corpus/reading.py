@@ -26,7 +26,7 @@ from .options import ReadOptions
 from .source import File, Source, display_name
 from .summary import Totals, log_readings
 
-_OFFICE_PARTS = {"[Content_Types].xml", "mimetype"}  # Microsoft's and OpenDocument's
+_OFFICE_PARTS = {"xl/workbook.xml", "word/document.xml", "[Content_Types].xml", "mimetype"}
 
 
 def read_docs(path: str | Path, nlp: Language, **options: Any) -> Iterator[Doc]:

@@ -200,7 +200,9 @@ class Source:
         blocks = chain([file.read(_HEAD)], iter(partial(file.read1, _BLOCK), b""))
         decoder = None
         for i, block in enumerate(blocks):
-            if not self._codec and (not block.isascii() or (i == 0 and b"\0" in block)):
+            # UTF-16 and Japanese mail's ISO 2022 may have no byte beyond ASCII.
+            is_plain = block.isascii() and b"\x1b$" not in block and (i or b"\0" not in block)
+            if not self._codec and not is_plain:
                 block += file.read(_BLOCK)
                 self._codec = _encoding_of(block)
                 self._is_guess = not self.encoding.startswith(("UTF", "ascii"))

@@ -126,7 +126,7 @@ def open_output(
             docs = DocBin(store_user_data=True)
             yield lambda piece: docs.merge(DocBin(store_user_data=True).from_bytes(piece))
             file.write(docs.to_bytes())
-        elif output_format == "columns" and suffix_of(path) == ".tsv":
+        elif output_format == "columns" and suffix_of(path) in (".tsv", ".csv"):
             yield lambda piece: file.write(_without_formulas(piece))
         else:
             yield file.write

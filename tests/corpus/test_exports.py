@@ -77,7 +77,8 @@ PER, LOC = (0, 8, "PER"), (17, 21, "LOC")
 REGION = {"start": 0, "end": 8, "labels": ["PER"]}
 PRESIDIO_SPAN = {"entity_type": "PER", "start_position": 0, "end_position": 8}
 REGION_AS_SPAN = {"start": 0, "end": 8, "label": "PER"}
-ON_A_PAGE = {"start": "/p[1]", "globalOffsets": {"start": 4, "end": 13}, "hypertextlabels": ["PER"]}
+ON_A_PAGE = {"start": "/p[1]", "text": "Ana Reis", "hypertextlabels": ["PER"]}
+ON_A_PAGE["globalOffsets"] = {"start": 5, "end": 14}
 NAMED = "#T_SP=de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity|identifier|value"
 TWO_LAYERS = webanno("#T_SP=custom.A|x\n#T_SP=custom.B|y", "1-1\t0-2\tBo\tPER\tCREW")
 NESTED = "a 0 0 Port N * - - - - (ORG* -\na 0 1 Ellis N * - - - - (LOC)) -\n"
@@ -150,7 +151,7 @@ READINGS = {
     "label studio, a web page": (
         tasks(
             [results(("hypertextlabels", ON_A_PAGE))],
-            data={"body": "<h1>R&amp;D</h1> <p>Ana\n <b>Reis</b> rows</p>"},
+            data={"body": "<h1>R&amp;D<br></h1> <p>Ana\n <b>Reis</b> rows</p>"},
         ),
         {},
         ["R&D \n [Ana Reis:PER] rows"],
@@ -384,6 +385,10 @@ FAULTS = {
         "record 1: .*--text-key",
     ),
     "past the last token": (lines({"tokenized_text": ["a"], "ner": [[0, 1, "X"]]}), "its 1 token"),
+    "offsets into another page": (
+        tasks([results(("hypertextlabels", ON_A_PAGE))], data={"body": f"<p>{TEXT}</p>"}),
+        "record 1: the span 'Ana Reis' covers",
+    ),
     "rasa": ({"nlu.yml": "- fly to [Oslo](city)\n"}, ":1: this is Rasa's markup.*JSON"),
     "muc": ({"in": '<ENAMEX TYPE="PERSON">Ana</ENAMEX> rows\n'}, ":1: .*ENAMEX.*JSON"),
     "slashes": ({"in": "Ana/B-PER rows/O\n"}, ":1: .*WORD/TAG.*JSON"),

@@ -48,6 +48,7 @@ def cells(record):
         ("Иван живёт в Москве. Мария работает в банке.", "cp1251"),
         ("Łucja mieszka w Łodzi. Paweł pracuje w Gdańsku.", "cp1250"),
         ("田中さんは東京に住んでいます。明日は雨です。", "shift_jis"),
+        ("田中さんは東京に住んでいます。明日は雨です。", "iso2022_jp"),
         ("Renée a payé 5 € à Noël, déjà très tôt.", "cp1252"),
     ],
 )
@@ -91,6 +92,11 @@ def test_a_table_is_never_taken_for_tokens(read, content, key):
         read("in.csv", content)
     assert len(read("in.csv", text_key=key)) == 2
     assert len(read("in.csv", content.replace(key, "text"))) == 2
+
+
+@pytest.mark.parametrize("content", ["Ana\tPER\nReis\tPER\n\nrows\tO\n", "Ana\nReis\n\nrows\n"])
+def test_sentences_of_tokens_are_no_table(read, content):
+    assert texts(read("in.tsv", content)) == ["Ana Reis rows "]
 
 
 @pytest.mark.parametrize("separator", "\t,")
@@ -182,6 +188,11 @@ def test_mail(read, kind, body, encoding):
     assert (record.content.strip(), cells(record)) == (expected, {"cc": "b@example.org"})
     box = (b"From z@example.org Mon Jan  1 2024\n" + mail.as_bytes() + b"\n") * 2
     assert [text.strip() for text in texts(read("inbox", box))] == [expected] * 2
+
+
+def test_a_line_that_starts_with_from_does_not_part_a_mail(read):
+    mail = "Subject: Keys\n\nFrom now on\nNote: ask Bo\n"
+    assert texts(read("in.eml", mail)) == [mail]
 
 
 def test_a_web_page(read):

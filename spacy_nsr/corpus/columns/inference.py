@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from ..containers.workbook import Sheet
 from ..errors import CorpusError, quote
 from ..files import suffix_of
 from ..options import ReadOptions
@@ -222,9 +223,10 @@ class _Inference:
         ragged = sum(len(row.cells) != self.width for row in self.head)
         if any(column.holds_texts for column in self.columns) or 10 * ragged > len(self.head):
             return False
-        is_table = suffix_of(self.source.path) in (".csv", ".tsv", ".xlsx")
-        is_list = self.width == 1 and profile.sentence_breaks > 0
-        return not is_table or is_list or self.options.input_format == "columns"
+        is_table = isinstance(self.source, Sheet) or suffix_of(self.source.path) in (".csv", ".tsv")
+        may_be_tokens = self.width == 1 or any(column.outside_share for column in self.columns)
+        has_sentences = may_be_tokens and profile.sentence_breaks > 0
+        return not is_table or has_sentences or self.options.input_format == "columns"
 
     def _may_hold_types(self, i: int) -> bool:
         column = self.columns[i]

@@ -81,8 +81,7 @@ class Table:
 
     def _lines(self, last_pass: bool) -> Iterator[str]:
         lines = self.source.lines(last_pass=last_pass, checked=False)
-        # Python 3.10's csv stops at a NUL. A surrogate spoils that row alone.
-        return (line.replace("\0", "\udc80") for _, line in islice(lines, self.header_line, None))
+        return (line for _, line in islice(lines, self.header_line, None))
 
     def _reader(self, lines: Iterable[str], is_quoted: bool) -> Any:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))

@@ -20,6 +20,10 @@ _MAIL = re.compile(
 )
 _NEXT_MAIL = re.compile(rb"^From \S.*\n(?=[\w-]+:)", re.M)  # in an mbox file
 _WORD_PARTS = ("header", "document", "footer", "footnotes", "endnotes", "comments")
+_STRICT = (  # The namespace of "Strict Open XML", and the usual one.
+    b"purl.oclc.org/ooxml/wordprocessingml/main",
+    b"schemas.openxmlformats.org/wordprocessingml/2006/main",
+)
 _UNSEEN = "title, [hidden], [style*='display:none'], [style*='display: none']"
 _BLOCKS = re.compile(
     "^(address|article|aside|blockquote|br|button|caption|center|d[dlt]|div|figcaption|footer|form"
@@ -36,10 +40,11 @@ def read(file: Input) -> Iterator[Entry]:
     if kind == "a Word file":
         yield Entry(source.name, _word_text(file))
     elif kind == "mail":
-        mails = [mail for mail in _NEXT_MAIL.split(source.data()) if mail.strip()]
-        places = [f"{source.name}, message {i + 1}" for i in range(len(mails))]
-        items = zip(places if len(mails) > 1 else [source.name], mails, strict=False)
-        yield from file.each(items, lambda place, mail: _read_mail(file, place, mail))
+        mails = [(source.name, source.data())]
+        if _NEXT_MAIL.match(mails[0][1]):
+            numbered = enumerate(_NEXT_MAIL.split(mails[0][1])[1:], 1)
+            mails = [(f"{source.name}, message {i}", mail) for i, mail in numbered]
+        yield from file.each(mails, lambda place, mail: _read_mail(file, place, mail))
     else:
         yield Entry(source.name, html_texts(source.text())[0])
     file.reading = kind or "a web page"
@@ -54,6 +59,8 @@ def html_texts(page: str) -> tuple[str, str]:
         soup = BeautifulSoup(page.replace("\0", ""), "html.parser")
     for element in soup.select(_UNSEEN):
         element.clear()
+    for line_break in soup.find_all("br"):
+        line_break.append("\n")
     strings = soup.get_text()
     for block in soup.find_all(_BLOCKS):
         block.insert(0, "\0")
@@ -100,7 +107,7 @@ def _word_text(file: Input) -> str:
     parts = file.source.members
     names = [n for kind in _WORD_PARTS for n in parts if re.fullmatch(rf"word/{kind}\d*\.xml", n)]
     try:
-        texts = [xml2text(parts[name].read_bytes()).strip() for name in names]
+        texts = [xml2text(parts[name].read_bytes().replace(*_STRICT)).strip() for name in names]
     except Exception as error:  # Damage shows as errors of many kinds.
         raise CorpusError(
             f"{file.source.name}: the Word file is damaged ({str(error)!r}). Save it again."

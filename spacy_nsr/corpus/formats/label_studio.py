@@ -130,7 +130,7 @@ def _read_regions(text: str, regions: list[Any]) -> tuple[str, list[Mark]]:
             leaves = [name[-1] if isinstance(name, list) and name else name for name in names]
             region = {**region, "labels": leaves}
         if isinstance(region, dict) and "globalOffsets" in region:  # "start" is then an XPath.
-            region = {**region, **as_object(region["globalOffsets"]), "text": None}
+            region = {**region, **as_object(region["globalOffsets"])}
         spans.append(region)
     marks = read_marks(spans, "result")
     if not any(isinstance(span, dict) and "globalOffsets" in span for span in spans):
@@ -138,13 +138,17 @@ def _read_regions(text: str, regions: list[Any]) -> tuple[str, list[Mark]]:
     # These offsets count in the page's strings, which differ from what it shows in whitespace.
     shown, strings = html_texts(text)
     old, new = ([match.start() for match in re.finditer(r"\S", t)] for t in (strings, shown))
-    bounds = [(bisect_left(old, mark.start), bisect_left(old, mark.end)) for mark in marks]
-    if any(first >= end for first, end in bounds):
-        raise RowError("a span covers no words of the page. Correct it, and export again.")
-    return shown, [
-        Mark(new[first], new[end - 1] + 1, mark.label)
-        for mark, (first, end) in zip(marks, bounds, strict=True)
-    ]
+    moved = []
+    for start, end, label, surface, _ in marks:
+        letters = "".join(strings[max(start, 0) : end].split())
+        if not letters or letters != re.sub(r"\s|\\n", "", surface or letters):
+            raise RowError(
+                f"the span {quote(surface)} covers {quote(letters)} in the page. "
+                "Label the page's text in a <Text> control instead."
+            )
+        first = bisect_left(old, start)
+        moved.append(Mark(new[first], new[first + len(letters) - 1] + 1, label))
+    return shown, moved
 
 
 def _text_key(file: Input, data: Record, guesses: list[str]) -> str:

@@ -33,7 +33,9 @@ def read(file: Input) -> Iterator[Entry]:
                 return Entry(place, raw)
         words = [_word(item) for item in items]
         tags = tagging.read_tags(_tag(item) if file.gold else "-" for item in items)
-        return tagging.entry(place, Tokens(words, _spaces(items, raw or ""), starts), tags)
+        guessed = Tokens.of_words(words, starts)
+        spaces = _spaces(items, raw or "", guessed.spaces)
+        return tagging.entry(place, guessed._replace(spaces=spaces), tags)
 
     yield from file.each(items_under(file, "paragraphs", "paragraph"), entry)
     tagging.finish()
@@ -51,16 +53,16 @@ def _tag(token: dict[str, Any]) -> str:
     return "-" if tag[1:3] == "-!" else tag  # U-!GPE says only what the token is not.
 
 
-def _spaces(tokens: list[dict[str, Any]], raw: str) -> list[bool]:
+def _spaces(tokens: list[dict[str, Any]], raw: str, guesses: list[bool]) -> list[bool]:
     """Each token's own `space`; or else as in the raw text, as far as the tokens follow it."""
     spaces, position = [], 0
-    for token in tokens:
+    for token, guess in zip(tokens, guesses, strict=True):
         word = token["orth"]
         while raw[position : position + 1].isspace() and not raw.startswith(word, position):
             position += 1
         if not raw.startswith(word, position):
             raw = ""
         position += len(word)
-        space = not raw or raw[position : position + 1].isspace()
+        space = raw[position : position + 1].isspace() if raw else guess
         spaces.append(bool(token.get("space", space)))
     return spaces
