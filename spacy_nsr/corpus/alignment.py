@@ -61,7 +61,9 @@ class Aligner:
         self._first_empty = self._first_empty or entry.place * is_doubtful
         if entry.marks is not None and not (is_doubtful and self._options.empty == "unknown"):
             self._annotate(doc, entry)
-        place, doc = place_of(doc), trim_entities(doc)
+        place = place_of(doc)
+        if entry.tokens is not None:  # Offsets into a text were trimmed already.
+            doc = trim_entities(doc)
         if place_of(doc) is None:
             remember_place(doc, place or entry.place, entry.lines)
         return doc

@@ -85,9 +85,13 @@ class Table:
 
     def _reader(self, lines: Iterable[str], is_quoted: bool) -> Any:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-        quoting = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
-        style: dict[str, Any] = {"delimiter": self.separator, "skipinitialspace": self.is_padded}
-        return csv.reader(lines, quoting=quoting, strict=True, **style)
+        return csv.reader(
+            lines,
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
+            skipinitialspace=self.is_padded,
+            strict=True,
+        )
 
     def _read(self, last_pass: bool) -> Iterator[tuple[str, list[str]]]:
         lines, copies = tee(self._lines(last_pass))

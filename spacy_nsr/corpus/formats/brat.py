@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 from ..entry import UNSURE, Entry, Mark
 from ..errors import CorpusError, count, notice, quote
@@ -63,7 +64,8 @@ def _suffix(path: File) -> str:
 
 def _beside(path: File, suffix: str) -> File:
     stem, _, own = path.name.rpartition(".")
-    return path.parent / (stem + (suffix.upper() if own.isupper() else suffix))
+    folder: Any = path.parent
+    return folder / (stem + (suffix.upper() if own.isupper() else suffix))
 
 
 def _agreeing(lines: list[tuple[str, str]], text: str, shift: int) -> int:
