@@ -6,7 +6,7 @@ from dataclasses import replace
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..pipeline.gold import REJECTED_KEY
+from ..corpus import REJECTED_KEY
 from .labels import LabelChoice
 from .mentions import (
     Mention,

@@ -11,6 +11,7 @@ from spacy.training import Example
 from spacy.util import logger
 
 from ..batch import OUTSIDE, UNKNOWN, Known
+from ..corpus import REJECTED_KEY
 from ..corpus import docs as iob
 from ..segments import Flags, Indices, map_strings
 from .tags import TagScheme
@@ -19,7 +20,6 @@ from .tags import TagScheme
 # of the words that nobody was asked about count as O, drawn anew at each step. A kind of name is
 # still learnt if more than about this share of its mentions were accepted.
 _TAKEN_AS_OUTSIDE = 0.03
-REJECTED_KEY = "incorrect_spans"
 
 
 class _Aligned(NamedTuple):
