@@ -19,32 +19,37 @@ IDENTIFIER_LABELS = ("EMAIL", "URL", "IP", "IBAN", "CARD", "PHONE", "ID")
 _LONG_NUMBER = 7  # digits
 
 # No pattern may go back over a long run of characters, or time would grow with its square.
+# Hence ++ and *+, which give nothing back, and (*SKIP), where the search goes on after a failure.
 _ALNUM = r"[\p{Cased}\d]"
 _START, _END = rf"(?<!{_ALNUM})", rf"(?!{_ALNUM})"
 _NAME = r"(?:[^\W\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|-)++"  # Those scripts have no spaces.
 _HOST = rf"{_NAME}(?:\.{_NAME})++"
 _EMAIL = (
+    rf'"\w[\w .]{{0,63}}"@{_HOST}|{_START}[a-zA-Z\d_.+-]{{1,64}}+%40{_HOST}|'
     rf"{_START}{_NAME}(?:['.=&+%]++{_NAME})*+(*SKIP)[.+]?"
     rf"(?:@{_NAME}(?:\.{_NAME})*+|(?: @ | ?[(\[]at[)\]] ?)(?!\d){_HOST})"
 )
+# The rest of a URL, less the punctuation of the sentence around it.
 _REST = r"(?:[^\s<>\"]*[^\s<>\"'.,;:!?)\]}])"
 _URL = rf"{_START}[a-zA-Z][a-zA-Z\d+]{{0,30}}://{_REST}"
 _BARE_URL = rf"{_START}(?={_NAME}(*SKIP)\.)(?P<host>{_HOST})(*SKIP)(?<=\p{{L}}{{2}})"
 _BARE_URL += rf"(?::\d++)?(?P<path>[/?#]{_REST})?"
 _IP = rf"{_START}(?:(?:[\da-fA-F]{{0,4}}:){{2,7}}(?:[\d.]{{7,15}}(?<=\d)|[\da-fA-F]{{1,4}})"
 _IP += rf"|(?<!\d\.)\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?!\.\d)){_END}"
-_IBAN = rf"{_START}(?:[A-Z]{{2}} ?|[a-z]{{2}})\d\d(?:[\s-]{{0,2}}[a-zA-Z\d]){{11,30}}{_END}"
-_CARD = rf"{_START}(?<!\+)\d{{4}}(?:(?:[\s.-]{{0,3}}\d{{4}}){{3}}(?:[ -]?\d{{3}})??"
+_IBAN = rf"{_START}(?:[A-Z]{{2}} ?|[a-zA-Z]{{2}})\d\d(?:[\s-]{{0,2}}[a-zA-Z\d]){{11,30}}{_END}"
+_CARD = rf"{_START}(?<!\+)\d{{4}}(?:(?:[\s.-]{{0,3}}\d{{4}}){{3}}(?:[ -]?\d{{3,4}})?"
 _CARD += rf"|[ -]?\d{{6}}[ -]?\d{{4,5}}){_END}"
+# Dates, times, years and round or decimal amounts have many digits too, and are passed over.
 _YEAR = r"(?:1[5-9]|20)\d\d"
 _TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d++)?)?(?:Z| ?[+-]\d\d:?\d\d)?"
 _DATE = rf"{_YEAR}[./-][01]?\d[./-][0-3]?\d|[0-3]?\d[./-][0-3]?\d[./-](?:{_YEAR}|\d\d(?! \d\d ))"
 _AMOUNT = r"[1-9]\d?(?:[ .]\d{3})*[ .]\d00(?! \d)|[1-9]\d{0,5}\.\d\d?|\d\.\d{1,7}"
 _ORDINARY = rf"(?:{_DATE})(?:T{_TIME})?|{_TIME}|{_YEAR}(?:(?: ?[/-] ?| ){_YEAR})+|{_AMOUNT}"
-_GAP = r"(?: ?[/-] ?|\.| {1,2}| ?\( ?| ?\)[ .-]?)"
+_GAP = r"(?: ?[/-] ?|[.·—]| {1,2}| ?\( ?| ?\)[ .-]?)"
 _NUMBER = (
     rf"(?=[\d(+]){_START}(?:(?:{_ORDINARY})(?![./-]?\d)(*SKIP)(*FAIL)"
-    rf"|(?:\((?=\+?\d{{1,5}}\)))?(?:\+ ?)?\d++(?:{_GAP}\d++(?!:\d))*+)"
+    rf"|(?:\((?=\+?\d{{1,5}}\)))?(?:\+ ?(?:[\d ]{{1,9}}\r?\n)?)?"
+    rf"\d++(?:{_GAP}\d++(?!:\d))*+)"
     r"(?P<extension>,? ?(?i:x|ext\.?) ?\d{1,6}\b)?"
 )
 
@@ -101,7 +106,8 @@ def _iban(match: regex.Match) -> _Verdict:
 
 
 def _card(match: regex.Match) -> _Verdict:
-    is_card = luhn.is_valid(regex.sub(r"\D", "", match[0]))
+    digits = regex.sub(r"\D", "", match[0])
+    is_card = luhn.is_valid(digits) or luhn.is_valid(digits[:16])  # Its security code may follow.
     return ("CARD", len(match[0])) if is_card else None
 
 
@@ -110,7 +116,7 @@ def _number(match: regex.Match) -> _Verdict:
     if sum(map(str.isdigit, number)) < _LONG_NUMBER:
         return None
     # The country is unknown, and Germany's numbers come in every length that others have.
-    is_phone = phonenumbers.is_possible_number_string(number, "DE")
+    is_phone = phonenumbers.is_possible_number_string(regex.sub(r"[^+\d]", "", number), "DE")
     if is_phone and number.isdigit() and number[0] != "0":
         is_phone = phonenumbers.is_valid_number(phonenumbers.parse(number, "US"))
     return "PHONE" if is_phone else "ID", len(match[0])
@@ -126,6 +132,7 @@ def _code(match: regex.Match) -> _Verdict:
 
 
 _TURNS = regex.compile(r"\d(?=\p{L})|\p{L}(?=\d)")
+# Such as 2025-03-11T08:42Z and 100000km.
 _NO_CODE = regex.compile(rf"(?:{_ORDINARY})(?:-?(?:{_TIME}))?[a-z]{{0,2}}|\d{{1,6}}-?[a-z]++")
 # In this order, each seeing what those before it left.
 _KINDS: list[tuple[regex.Pattern, Callable[[regex.Match], _Verdict]]] = [

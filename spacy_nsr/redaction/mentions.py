@@ -81,7 +81,7 @@ def _is_edge(text: str, position: int) -> bool:
     """Scripts without case often have no spaces either, so a word may end anywhere in them."""
     if not 0 < position < len(text):
         return True
-    before, after = text[position - 1 : position + 1]
+    before, after = text[position - 1], text[position]
     if before.isdigit() or after.isdigit():
         return not (before + after).isdigit()
     is_hump = after.isupper() and (before.islower() or text[position + 1 : position + 2].islower())
