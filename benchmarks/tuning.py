@@ -1,101 +1,97 @@
-"""What `tune` achieves: the cover, the promises over halvings, name lists, and their speed."""
+"""What `tune` achieves: how often its promises hold, and what name lists gain and cost."""
 
 import random
 import time
 import warnings
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import torch
 import typer
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_nsr import tune
+from spacy_nsr.cli.label_flags import Map, read_map
 from spacy_nsr.corpus import read_docs
 from spacy_nsr.evaluation import evaluate
-from spacy_nsr.pipeline.confidence import to_probability
-from spacy_nsr.pipeline.cover import COVER_KEY, Cover
+from spacy_nsr.evaluation.labels import LabelChoice
+from spacy_nsr.loading import load_pipeline
+from spacy_nsr.pipeline import find_recognizer
+from spacy_nsr.pipeline.cover import Cover
 from spacy_nsr.pipeline.tuning import Tuning
 from spacy_nsr.training.calibration import fit_logistic
-from spacy_nsr.tuning.dev_set import DevSet, Verdicts
+from spacy_nsr.tuning.dev_set import DevSet
 from spacy_nsr.tuning.promises import Mentions, precision_threshold, recall_threshold
 
 from .measuring import inputs, load, medians, publish, record
 
-RECALL, PRECISION, LABELS = 0.99, 0.95, ("PER", "ORG", "LOC")
-HALVINGS, LIST_SEEDS, COMMON_WORDS, LONG_LIST = 1000, 5, 1000, 100_000
+LABELS = "PER", "LOC", "ORG"
+SHARES = {"precision": (0.6, 0.7, 0.8, 0.9), "recall": (0.8, 0.9, 0.95, 0.98)}
+LIST_SEEDS, COMMON_WORDS, LONG_LIST = 5, 1000, 100_000
+
+app = typer.Typer()
 
 
-def measure_cover(nlp: Language, dev: list[Doc], test: list[Doc]) -> dict[str, float]:
-    def share_within(groups: list[Any]) -> float:
-        people = [
-            any(s.label_ == "PER" and s.start <= e.start and e.end <= s.end for s in group)
-            for gold, group in zip(test, groups, strict=True)
-            for e in gold.ents
-            if e.label_ == "PER"
-        ]
-        return float(np.mean(people))
-
-    tune(nlp, dev, recall={"PER": RECALL})
-    docs, figures = list(nlp.pipe(inputs(nlp, test))), {}
-    entities = [[e for e in doc.ents if e.label_ == "PER"] for doc in docs]
-    for name, groups in ("entities", entities), ("cover", [doc.spans[COVER_KEY] for doc in docs]):
-        figures[f"{name}_people"] = share_within(groups)
-        figures[f"{name}_tokens"] = sum(len(s) for g in groups for s in g) / sum(map(len, docs))
-    return figures
+def holds(kind: str, share: float, dev: list[Mentions], new: list[Mentions]) -> bool:
+    """Whether the promise holds in both tokenisations. A refusal is a ValueError."""
+    if kind == "recall":
+        least = recall_threshold(dev, share)
+        return all(np.mean(view.scores >= least) >= share for view in new)
+    least = precision_threshold(dev, share)
+    kept = [view.right[view.scores >= least] for view in new]
+    return all(right.sum() >= share * len(right) for right in kept)
 
 
-def measure_precision(nlp: Language, dev: list[Doc], test: list[Doc]) -> dict[str, Any]:
-    tune(nlp, dev)
-    before = evaluate(nlp, test).per_type["ORG"]
-    tune(nlp, dev, precision={"ORG": PRECISION})
-    return {"before": before.to_json(), "after": evaluate(nlp, test).per_type["ORG"].to_json()}
+@app.command()
+def promises(
+    model: str,
+    gold: Path,
+    label_map: Map = None,
+    documents: Annotated[int, typer.Option(help="On each side of a draw.")] = 60,
+    draws: int = 200,
+) -> None:
+    """Promise on random documents, as `tune` does, and check on as many others. Tags only once."""
+    nlp = load_pipeline(model)
+    pipe, docs = find_recognizer(nlp), list(read_docs(gold, nlp))
+    choice = LabelChoice(read_map(label_map), LABELS)
+    views = [DevSet(nlp, pipe, docs, choice, raw_text) for raw_text in (False, True)]
+    pipe.tuning = Tuning(covers=[Cover(x, views[0].model_labels(x), 0) for x in LABELS])
+    found = [(view, view.search("Labelling")) for view in views]
+    verdicts = [view.judge(each) for view, each in found]
+    mentions = {
+        ("recall", label): [view.gold_mentions(label, x.marginals[:, k]) for view, x in found]
+        for k, label in enumerate(LABELS)
+    }
+    rng, outcomes = np.random.default_rng(1), Counter[tuple[str, str, float, bool]]()
+    for _ in range(draws):
+        sides = rng.permutation(len(docs)) // documents  # 0 is tuned on, and 1 is new.
+        here = sides[verdicts[0].docs] == 0
+        judged = verdicts[0].evidence[here], verdicts[0].right[here]
+        calibration = fit_logistic(*judged, pipe.cfg["calibration"])
+        for label in LABELS:
+            mentions["precision", label] = [x.mentions(label, calibration) for x in verdicts]
+        for (kind, label), both in mentions.items():
+            dev, new = ([x.take(sides[x.docs] == side) for x in both] for side in (0, 1))
+            for share in SHARES[kind]:
+                with suppress(ValueError):
+                    outcomes[kind, label, share, holds(kind, share, dev, new)] += 1
 
+    def cell(kind: str, label: str, share: float) -> str:
+        broken, held = (outcomes[kind, label, share, outcome] for outcome in (False, True))
+        return f"{broken} of {broken + held}"
 
-def keeps_recall(gold: Mentions, share: float, in_half: np.ndarray) -> bool:
-    threshold = recall_threshold(gold.take(in_half[gold.docs]), share)
-    return bool(np.mean(gold.scores[~in_half[gold.docs]] >= threshold) >= share)
-
-
-def keeps_precision(verdicts: Verdicts, label: str, share: float, in_half: np.ndarray) -> bool:
-    here, chosen = in_half[verdicts.docs], verdicts.labels == label
-    calibration = fit_logistic(verdicts.evidence[here], verdicts.right[here])
-    found = Mentions(to_probability(verdicts.evidence, calibration), verdicts.docs, verdicts.names)
-    threshold = precision_threshold(found.take(here & chosen), verdicts.right[here & chosen], share)
-    return bool(verdicts.right[~here & chosen & (found.scores >= threshold)].mean() >= share)
-
-
-def measure_halvings(nlp: Language, dev: list[Doc]) -> dict[str, dict[str, int]]:
-    """Promise on half of the documents, as `tune` does, and check on the other half."""
-    pipe: Any = nlp.get_pipe("nsr_ner")
-    pipe.tuning = Tuning(covers=[Cover(label, [label], 0) for label in LABELS])
-    data = DevSet(nlp, pipe, dev, {}, raw_text=False)
-    found = data.search("Labelling")
-    verdicts = data.judge(found)
-    checks: dict[str, Callable[[np.ndarray], bool]] = {}
-    for label, marginals in zip(LABELS, found.marginals.T, strict=True):
-        gold = data.gold_mentions(label, marginals)
-        for share in 0.99, 0.98, 0.95:
-            checks[f"--recall {label}={share}"] = partial(keeps_recall, gold, share)
-        for share in 0.98, 0.95:
-            checks[f"--precision {label}={share}"] = partial(
-                keeps_precision, verdicts, label, share
-            )
-    rng, figures = np.random.default_rng(1), {}
-    halves = [rng.permutation(len(dev)) < len(dev) // 2 for _ in range(HALVINGS)]
-    for name, check in checks.items():
-        kept = []
-        for half in halves:
-            with suppress(ValueError):  # a refusal
-                kept.append(check(half))
-        figures[name] = {"made": len(kept), "broken": kept.count(False)}
-    return figures
+    rows = [
+        [f"`--{kind} LABEL={share}`", *(cell(kind, label, share) for label in LABELS)]
+        for kind, shares in SHARES.items()
+        for share in shares
+    ]
+    publish(
+        "tune.md", f"promises {gold.name} {documents}", [["Broken, of those made", *LABELS], *rows]
+    )
 
 
 def half_of_the_names(docs: list[Doc], seed: int) -> list[str]:
@@ -124,9 +120,7 @@ def measure_speed(nlp: Language, dev: list[Doc], test: list[Doc]) -> dict[str, f
     words = sorted({token.text for doc in dev for token in doc if token.is_title})
     while len(names) < LONG_LIST:
         names.add(" ".join(rng.sample(words, 2)))
-    start = time.process_time()
-    tune(nlp, dev, recall={"PER": RECALL}, precision={"ORG": PRECISION}, names={"ORG": names})
-    tuning_seconds = time.process_time() - start
+    tune(nlp, dev, recall={"PER": 0.99}, precision={"ORG": 0.9}, names={"ORG": names})
     pipe: Any = nlp.get_pipe("nsr_ner")
     assert pipe.tuning.hints
 
@@ -136,73 +130,21 @@ def measure_speed(nlp: Language, dev: list[Doc], test: list[Doc]) -> dict[str, f
         return sum(map(len, nlp.pipe(docs))) / (time.process_time() - start)
 
     measures = {"plain": partial(speed, Tuning()), "tuned": partial(speed, pipe.tuning)}
-    return {**medians(measures, 9), "tuning_seconds": tuning_seconds}
+    return medians(measures, 9)
 
 
-def publish_tables(figures: dict[str, Any]) -> None:
-    cover, lists, speed = figures["cover"], figures["lists"], figures["speed"]
-    rows = [
-        [title, f"{cover[f'{key}_people']:.1%}", f"{cover[f'{key}_tokens']:.1%}"]
-        for title, key in [("`doc.ents`", "entities"), (f"`--recall PER={RECALL}`", "cover")]
-    ]
-    publish("redact.md", "cover", [["", "People covered", "Tokens covered"], *rows])
-    rows = [
-        [title, *(f"{figures['precision'][key][score]:.1%}" for score in "pr")]
-        for title, key in [("Untuned", "before"), (f"`--precision ORG={PRECISION}`", "after")]
-    ]
-    publish("tune.md", "precision", [["ORG", "Precision", "Recall"], *rows])
-    rows = [
-        [f"`{name}`", f"{n['made']:,}", f"{n['broken']:,}"]
-        for name, n in figures["halvings"].items()
-    ]
-    publish("tune.md", "halvings", [["Promise", "Made", "Broken"], *rows])
-    rows = [
-        [
-            f"{speed['plain']:,.0f}",
-            f"{speed['tuned']:,.0f}",
-            f"{speed['tuned'] / speed['plain']:.2f}",
-            f"{speed['tuning_seconds']:.0f} s",
-        ]
-    ]
-    publish("tune.md", "speed", [["Untuned, tokens/s", "Tuned", "Ratio", "Time to tune"], *rows])
-    rows = [
-        [
-            title,
-            ", ".join(f"{r['weight']:g}" for r in runs),
-            ", ".join(f"{100 * r['gain']:+.2f}" for r in runs),
-            f"{100 * (lists['plain_f1'] + np.mean([r['gain'] for r in runs])):.2f}",
-        ]
-        for title, runs in [
-            ("Half of the ORG names", lists["halves"]),
-            ("Common words", [lists["common_words"]]),
-        ]
-    ]
-    none = ["None", "", "", f"{100 * lists['plain_f1']:.2f}"]
-    publish("names.md", "lists", [["List", "Weights", "Gains in F1", "Mean F1"], none, *rows])
-
-
-def main(
-    model: Path,
-    dev: Path,
-    test: Annotated[Path | None, typer.Argument(help="Without it, a trial on DEV alone.")] = None,
-) -> None:
-    torch.set_num_threads(1)
+@app.command()
+def lists(model: Path, dev: Path, test: Path) -> None:
+    """Tune name lists on DEV, and measure their gain and the speed on TEST."""
     warnings.filterwarnings("ignore", ".*(earlier name lists|gets no weight)")
     nlp, dev_docs = load(model, dev)
-    test_docs = list(read_docs(test, nlp)) if test else dev_docs
+    test_docs = list(read_docs(test, nlp))
     figures = {
-        "cover": measure_cover(nlp, dev_docs, test_docs),
-        "precision": measure_precision(nlp, dev_docs, test_docs),
-        "halvings": measure_halvings(nlp, dev_docs),
         "lists": measure_lists(nlp, dev_docs, test_docs),
         "speed": measure_speed(nlp, dev_docs, test_docs),
     }
-    if not test:
-        print(figures)
-        return
     record(f"tuning-{nlp.lang}", figures)
-    publish_tables(figures)
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

@@ -1,6 +1,5 @@
 """`spacy-nsr compare`: is one pipeline really better than another?"""
 
-from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -11,17 +10,19 @@ from ..evaluation import Comparison, Counts, Evaluation
 from ..evaluation import compare as compare_counts
 from ..evaluation.comparison import DEFAULT_RESAMPLES
 from ..evaluation.predictions import predict
-from ..output import write_file
 from ..progress import with_progress
 from .label_flags import Labels, Map, notify_of_unused_labels, read_choice
 from .messages import notify, show
-from .pipelines import Code, GpuId, import_code, load_pipeline
+from .pipelines import Code, Force, GpuId, import_code, load_pipeline
 from .reader_flags import with_reader_flags
 from .scoring import (
     Gold,
     JsonOutput,
     RawText,
+    headings,
+    known_labels,
     notify_of_caveats,
+    open_output,
     percentages,
     print_table,
     refuse_to_overwrite,
@@ -44,6 +45,7 @@ def compare(
         int, typer.Option(min=100, help="Resamples for the interval and for the test.")
     ] = DEFAULT_RESAMPLES,
     seed: Annotated[int, typer.Option(min=0, help="Seed of the resampling.")] = 0,
+    force: Force = False,
     gpu_id: GpuId = -1,
     code: Code = None,
     *,
@@ -55,12 +57,12 @@ def compare(
     Example:
       spacy-nsr compare old/model-best new/model-best test.conll
     """
-    choice = read_choice(label_map, labels)
     import_code(code)
     refuse_to_overwrite(gold, output)
-    with write_file(output, force=True) if output else nullcontext() as json_file:
+    with open_output(output, force) as json_file:
         pipelines = [load_pipeline(name, gpu_id) for name in (a, b)]
         docs = list(read_docs(gold, pipelines[0], **read_options))
+        choice = read_choice(label_map, labels, known_labels(docs, *pipelines))
         first, second = (
             Evaluation(
                 with_progress(predict(nlp, docs, raw_text, choice), f"Scoring {side}", len(docs))
@@ -82,14 +84,14 @@ def compare(
             f"Notice: The interval and the test resample whole documents, and {gold} has only "
             f"{len(docs)}. Use more, or cut a column file with --split-every N."
         )
-    show(f"A: {a}\nB: {b}\n")
+    show(f"A: {a}", f"B: {b}", "")
     _print_scores(first, second)
-    _print_comparison(comparison, len(docs))
+    _print_comparison(comparison, headings(first)[-1], len(docs))
 
 
 def _print_scores(a: Evaluation, b: Evaluation) -> None:
     print_table(
-        ["", "Precision", "Recall", "F1"],
+        ["", *headings(a)],
         [["A", *percentages(a.overall)], ["B", *percentages(b.overall)]],
     )
     parts = [
@@ -102,7 +104,7 @@ def _print_scores(a: Evaluation, b: Evaluation) -> None:
         ("Single mentions", a.single, b.single),
     ]
     print_table(
-        ["F1", "A", "B", "B - A"],
+        [headings(a)[-1], "A", "B", "B - A"],
         [
             [name, f"{100 * x.f1:.2f}", f"{100 * y.f1:.2f}", f"{100 * (y.f1 - x.f1):+.2f}"]
             for name, x, y in parts
@@ -110,8 +112,8 @@ def _print_scores(a: Evaluation, b: Evaluation) -> None:
     )
 
 
-def _print_comparison(comparison: Comparison, n_docs: int) -> None:
-    show(f"Difference in F1, B - A: {100 * comparison.difference:+.2f}")
+def _print_comparison(comparison: Comparison, measure: str, n_docs: int) -> None:
+    show(f"Difference in {measure}, B - A: {100 * comparison.difference:+.2f}")
     if comparison.interval is None:
         show("One document gives no interval and no test.")
         return

@@ -1,29 +1,32 @@
 """`spacy-nsr evaluate`: score any spaCy pipeline against annotated data."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Annotated, Any
 
 import typer
+from spacy.tokens import Doc
 
 from ..corpus import read_docs
 from ..evaluation import Counts, Evaluation
 from ..evaluation.conlleval import conlleval_lines
+from ..evaluation.labels import LabelChoice
 from ..evaluation.mistakes import CONFIDENT, KINDS, WRONG_LABEL, Mistake, Mistakes
 from ..evaluation.predictions import Prediction, predict
-from ..output import write_file
 from ..progress import with_progress
 from .label_flags import Labels, Map, notify_of_unused_labels, read_choice
 from .messages import show
-from .pipelines import Code, GpuId, import_code, load_pipeline
+from .pipelines import Code, Force, GpuId, import_code, load_pipeline
 from .reader_flags import with_reader_flags
 from .scoring import (
     Gold,
     JsonOutput,
     Limit,
     RawText,
+    headings,
+    known_labels,
     notify_of_caveats,
+    open_output,
     percentages,
     print_rest,
     print_table,
@@ -44,6 +47,7 @@ def evaluate(
     label_map: Map = None,
     labels: Labels = None,
     limit: Limit = 5,
+    force: Force = False,
     gpu_id: GpuId = -1,
     code: Code = None,
     *,
@@ -55,15 +59,16 @@ def evaluate(
     Example:
       spacy-nsr evaluate training/model-best test.conll --output scores.json
     """
-    choice = read_choice(label_map, labels)
     import_code(code)
     refuse_to_overwrite(gold, output, conlleval)
-    # The outputs are opened first, so that a bad path fails before the slow part.
-    with ExitStack() as stack:
-        json_file = stack.enter_context(write_file(output, force=True)) if output else None
-        tags_file = stack.enter_context(write_file(conlleval, force=True)) if conlleval else None
+    with open_output(output, force) as json_file, open_output(conlleval, force) as tags_file:
         nlp = load_pipeline(model, gpu_id)
-        predictions = predict(nlp, read_docs(gold, nlp, **read_options), raw_text, choice)
+        docs: Iterable[Doc] = read_docs(gold, nlp, **read_options)
+        choice = LabelChoice()
+        if label_map or labels:
+            docs = list(docs)
+            choice = read_choice(label_map, labels, known_labels(docs, nlp))
+        predictions = predict(nlp, docs, raw_text, choice)
         if tags_file:
             predictions = _written(predictions, tags_file)
         evaluation = Evaluation(with_progress(predictions, "Scoring"))
@@ -88,7 +93,7 @@ def _row(name: str, counts: Counts) -> list[str]:
 
 def _print(evaluation: Evaluation) -> None:
     print_table(
-        ["", "Precision", "Recall", "F1", "Gold", "Predicted", "Correct"],
+        ["", *headings(evaluation), "Gold", "Predicted", "Correct"],
         [
             _row("All entities", evaluation.overall),
             *(_row(f"  {label}", counts) for label, counts in evaluation.per_type.items()),
@@ -108,21 +113,22 @@ def _print(evaluation: Evaluation) -> None:
 
 def _print_mistakes(mistakes: Mistakes, limit: int) -> None:
     for kind in KINDS:
-        show(f"\n{kind.replace('_', ' ').capitalize()}: {mistakes.total(kind):,}")
+        show("", f"{kind.replace('_', ' ').capitalize()}: {mistakes.total(kind):,}")
         if kind == WRONG_LABEL and mistakes.confusions:
             pairs = mistakes.confusions.most_common(limit or None)
             show("  " + ", ".join(f"{n:,} x {gold} as {found}" for (gold, found), n in pairs))
         cases = mistakes.commonest(kind)
         for mistake, n in cases[: limit or None]:
-            show(f"  {n:,} x {_describe(mistake)}\n      {mistakes.places[mistake][0]}")
+            show(f"  {n:,} x {_describe(mistake)}", f"      {mistakes.places[mistake][0]}")
         print_rest(len(cases), limit)
     if confident := mistakes.confident:
         show(
-            f"\nDisagreements with a confidence of {CONFIDENT} or more, where the gold data may "
-            f"be wrong: {len(confident):,}"
+            "",
+            f"Disagreements with a confidence of {CONFIDENT} or more, where the gold data may "
+            f"be wrong: {len(confident):,}",
         )
         for confidence, mistake, place in confident[: limit or None]:
-            show(f"  {confidence:.3f} {_describe(mistake)}\n      {place}")
+            show(f"  {confidence:.3f} {_describe(mistake)}", f"      {place}")
         print_rest(len(confident), limit)
 
 

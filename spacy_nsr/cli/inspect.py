@@ -48,12 +48,13 @@ def inspect(
 
     lost = inspection.lost_to_tokenisation
     show(
-        f"\nEntities lost to tokenisation in plain text (--lang {lang}): "
-        f"{len(lost):,} of {inspection.n_annotated_entities:,}"
+        "",
+        f"Entities lost to tokenisation in plain text (--lang {lang}): "
+        f"{len(lost):,} of {inspection.n_annotated_entities:,}",
     )
     _print_places(lost, limit)
     if glued := inspection.with_glued_punctuation:
-        show(f"\nEntities that end in punctuation which the tokenizer splits off: {len(glued):,}")
+        show("", f"Entities that end in punctuation which the tokenizer splits off: {len(glued):,}")
         _print_places(glued, limit)
 
 
@@ -111,7 +112,7 @@ def _print_skip_edges(inspection: Inspection) -> None:
             f"Repeated names that agree in label: {n_names - len(inspection.disagreements):,} "
             f"of {n_names:,} ({inspection.agreement:.1%})"
         )
-    show(f"Will skip edges help? {_verdict(inspection)}\n")
+    show(f"Will skip edges help? {_verdict(inspection)}", "")
 
 
 def _verdict(inspection: Inspection) -> str:

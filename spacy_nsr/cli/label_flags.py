@@ -1,13 +1,13 @@
 """`--map` and `--labels`: reading them, and suggesting them."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Annotated
 
 import typer
 
 from ..evaluation import Evaluation
-from ..evaluation.labels import LabelChoice
+from ..evaluation.labels import LabelChoice, split_labels
 from .messages import notify
 
 Map = Annotated[
@@ -29,9 +29,9 @@ def split_pair(flag: str, item: str, example: str) -> tuple[str, str]:
     return left, right
 
 
-def read_map(values: list[str] | None) -> dict[str, str]:
+def read_map(values: list[str] | None, known: Collection[str] = ()) -> dict[str, str]:
     label_map: dict[str, str] = {}
-    for item in split_items(values):
+    for item in split_items(values, known):
         old, new = split_pair("--map", item, "PERSON=PER,GPE=LOC")
         if "=" in new:
             raise ValueError(f"--map has {item!r}. Put a comma between two pairs.")
@@ -40,14 +40,19 @@ def read_map(values: list[str] | None) -> dict[str, str]:
     return label_map
 
 
-def read_choice(label_map: list[str] | None, labels: list[str] | None) -> LabelChoice:
-    if labels and not split_items(labels):
+def read_choice(
+    label_map: list[str] | None, labels: list[str] | None, known: Collection[str] = ()
+) -> LabelChoice:
+    """`known` are the labels of the data and the pipelines, which may hold commas."""
+    chosen = split_items(labels, known)
+    if labels and not chosen:
         raise ValueError("--labels is empty. Write it as --labels PER,ORG.")
-    return LabelChoice(read_map(label_map), split_items(labels) or None)
+    return LabelChoice(read_map(label_map, known), chosen or None)
 
 
-def split_items(values: list[str] | None) -> list[str]:
-    return [item.strip() for value in values or () for item in value.split(",") if item.strip()]
+def split_items(values: list[str] | None, known: Collection[str] = ()) -> list[str]:
+    """The items of a repeatable flag that also takes a list."""
+    return split_labels(values or (), known)
 
 
 def notify_of_unused_labels(choice: LabelChoice, *evaluations: Evaluation) -> None:
@@ -67,6 +72,8 @@ def notify_of_unused_labels(choice: LabelChoice, *evaluations: Evaluation) -> No
 
 def notify_of_foreign_labels(evaluation: Evaluation, model: str, choice: LabelChoice) -> None:
     counts = evaluation.per_type
+    if others := set(filter(None, map(choice.name_of, evaluation.labels_seen))) - counts.keys():
+        notify(f"Notice: Labels of {model} that the gold data cannot judge: {_join(others)}.")
     if not (foreign := [label for label in counts if not counts[label].gold]):
         return
     notify(
@@ -91,4 +98,4 @@ def map_flag(label_map: dict[str, str]) -> list[str]:
 
 
 def _join(labels: Iterable[str]) -> str:
-    return ", ".join(sorted(labels))
+    return ", ".join(repr(label) if "," in label else label for label in sorted(labels))

@@ -10,10 +10,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import typer
+from thinc.api import ConfigValidationError
 from tqdm import tqdm
 from typer.core import TyperGroup
 
-from ..corpus import CorpusWarning
+from ..corpus import CorpusError, CorpusWarning
 from ..corpus.errors import printable
 
 
@@ -27,23 +28,18 @@ class ReportingGroup(TyperGroup):
         except BrokenPipeError:
             raise  # Typer ends quietly when a reader such as `head` has had enough.
         except (ValueError, OSError) as error:
-            notify(f"Error: {_describe(error)}")
+            notify(*_describe(error))
             raise typer.Exit(1) from None
 
 
-def notify(message: str) -> None:
-    """Print a line on standard error, above any progress bar."""
-    tqdm.write(_printable_lines(message), file=sys.stderr)
+def notify(*lines: str) -> None:
+    """Print lines on standard error, above any progress bar."""
+    tqdm.write("\n".join(map(printable, lines)), file=sys.stderr)
 
 
-def show(result: str = "") -> None:
-    """Print a line on standard output."""
-    typer.echo(_printable_lines(result))
-
-
-def _printable_lines(text: str) -> str:
-    """Names and labels come from the user's files, and must not steer the terminal."""
-    return "\n".join(map(printable, text.split("\n")))
+def show(*lines: str) -> None:
+    """Print lines on standard output. A label or name in one cannot start another."""
+    typer.echo("\n".join(map(printable, lines)))
 
 
 @contextmanager
@@ -61,10 +57,15 @@ def _unwinding_on_signals() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _describe(error: Exception) -> str:
+def _describe(error: Exception) -> list[str]:
     if isinstance(error, OSError) and error.filename and error.strerror:
-        return f"{error.filename}: {error.strerror}"
-    return str(error)
+        return [f"Error: {error.filename}: {error.strerror}"]
+    if isinstance(error, OSError | CorpusError):
+        return [f"Error: {error}"]
+    # spaCy's messages have line breaks, which only the table of a config's faults needs.
+    lines = f"Error: {error}".split("\n")
+    is_table = isinstance(error.__cause__ or error, ConfigValidationError)
+    return lines if is_table else [" ".join(filter(None, lines))]
 
 
 class _NotifyHandler(logging.Handler):

@@ -18,7 +18,7 @@ from ..evaluation.report import DEFAULT_MAX_TOKENS, render_report
 from ..output import write_file
 from ..progress import with_progress
 from .messages import show
-from .pipelines import Code, GpuId, import_code, load_pipeline
+from .pipelines import Code, Force, GpuId, import_code, load_pipeline
 from .reader_flags import with_reader_flags
 from .scoring import RawText, refuse_to_overwrite
 
@@ -40,6 +40,7 @@ def report(
     max_tokens: Annotated[
         int, typer.Option(min=1, help="Show this many tokens; the page says what was left out.")
     ] = DEFAULT_MAX_TOKENS,
+    force: Force = False,
     gpu_id: GpuId = -1,
     code: Code = None,
     *,
@@ -53,7 +54,7 @@ def report(
     """
     import_code(code)
     refuse_to_overwrite(source, output)
-    with write_file(output, force=True) as file:
+    with write_file(output, force=force) as file:
         nlp = load_pipeline(model, gpu_id)
         page = render_report(
             nlp,

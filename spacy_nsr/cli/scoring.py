@@ -1,16 +1,20 @@
 """What the commands that score or describe a corpus share: options, progress and tables."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO, Annotated, Any, Literal
 
 import typer
 import wasabi
+from spacy.language import Language
+from spacy.tokens import Doc
 
 from ..corpus.errors import printable
 from ..evaluation import Counts, Evaluation
-from ..evaluation.labels import LabelChoice
+from ..evaluation.labels import LabelChoice, labels_of
+from ..output import write_file
 from .label_flags import notify_of_foreign_labels
 from .messages import notify, show
 
@@ -45,6 +49,15 @@ def refuse_to_overwrite(source: Path, *outputs: Path | None) -> None:
         taken[output.resolve()] = "the other output"
 
 
+def known_labels(docs: Iterable[Doc], *pipelines: Language) -> set[str]:
+    return labels_of(docs).union(*(own for nlp in pipelines for own in nlp.pipe_labels.values()))
+
+
+def open_output(path: Path | None, force: bool) -> AbstractContextManager[IO[str] | None]:
+    """Commands open their outputs first, so that a bad path fails before the slow part."""
+    return write_file(path, force=force) if path else nullcontext()
+
+
 def write_json(results: dict[str, Any], file: IO[str]) -> None:
     file.write(json.dumps(results, indent=2, ensure_ascii=False) + "\n")
 
@@ -55,7 +68,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     aligns: list[Literal["l", "r"]] = ["r" if column else "l" for column in range(len(header))]
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     table = wasabi.table(rows, header=header, divider=True, aligns=aligns, widths=widths)
-    show(table.strip("\n") + "\n")
+    show(*table.strip("\n").split("\n"), "")
 
 
 def print_rest(n_cases: int, limit: int) -> None:
@@ -67,8 +80,15 @@ def percentages(counts: Counts) -> list[str]:
     return [f"{100 * score:.2f}" for score in (counts.precision, counts.recall, counts.f1)]
 
 
+def headings(evaluation: Evaluation) -> list[str]:
+    """Of `percentages`. On partly annotated data the last is no F1 of the pipeline."""
+    return ["Precision", "Recall", "Agreement" if evaluation.is_partial else "F1"]
+
+
 def notify_of_caveats(evaluation: Evaluation, model: str, choice: LabelChoice) -> None:
     """Say what would make the scores mean less than they seem to."""
+    if evaluation.caveat:
+        notify(f"Notice: {evaluation.caveat}")
     if evaluation.n_unknown_tokens:
         notify(
             f"Notice: Gold tokens without annotation: {evaluation.n_unknown_tokens:,}. "

@@ -11,17 +11,18 @@ from spacy.tokens import Doc
 from .. import tuning
 from ..corpus import read_docs
 from ..evaluation import Evaluation
-from ..evaluation.labels import LabelChoice
+from ..evaluation.labels import LabelChoice, labels_of
 from ..evaluation.predictions import predict
+from ..output import write_pipeline
+from ..pipeline import find_recognizer
 from ..progress import with_progress
 from ..tuning.name_lists import NameFile
-from ..tuning.output import tuned_copy
 from ..tuning.promises import CERTAINTY
 from .label_flags import Map, read_map, split_items, split_pair
 from .messages import notify, show
-from .pipelines import Code, GpuId, import_code, load_pipeline
+from .pipelines import Code, Force, GpuId, import_code, load_pipeline
 from .reader_flags import with_reader_flags
-from .scoring import RawText, percentages, print_table
+from .scoring import RawText, headings, known_labels, percentages, print_table
 
 
 def _repeatable(metavar: str, help: str) -> Any:
@@ -48,7 +49,10 @@ def tune(
     ] = None,
     label_map: Map = None,
     raw_text: RawText = False,
-    force: Annotated[bool, typer.Option("--force", help="Replace a pipeline in --output.")] = False,
+    held_out: Annotated[
+        bool, typer.Option("--held-out", help="DEV is new to the model, though its names are not.")
+    ] = False,
+    force: Force = False,
     gpu_id: GpuId = -1,
     code: Code = None,
     *,
@@ -60,17 +64,22 @@ def tune(
     Example:
       spacy-nsr tune model/ dev.conll --output tuned/ --recall PER=0.99 --names ORG=firms.txt
     """
-    renames = read_map(label_map)
-    recalls, precisions = _read_shares("--recall", recall), _read_shares("--precision", precision)
     pairs = [split_pair("--names", item, "ORG=firms.txt") for item in names or ()]
     # No shell expands a tilde after an equals sign.
     encoding = read_options.get("encoding")
     lists = [(label, NameFile(Path(file).expanduser(), encoding)) for label, file in pairs]
     import_code(code)
     nlp = load_pipeline(model, gpu_id)
-    with tuned_copy(nlp, output, [dev, *(file.path for _, file in lists)], force):
+    pipe = find_recognizer(nlp)
+    _refuse_overlap(output, nlp.path, dev, *(file.path for _, file in lists))
+    with write_pipeline(output, nlp.component_names, force=force) as draft:
+        nlp.to_disk(draft)  # now, while its vocabulary has no word of the data
         docs = list(read_docs(dev, nlp, **read_options))
-        choice = _shared_labels(nlp, docs, renames)
+        known = known_labels(docs, nlp)
+        renames = read_map(label_map, known)
+        recalls = _read_shares("--recall", recall, known)
+        precisions = _read_shares("--precision", precision, known)
+        choice = _shared_labels(set(pipe.labels), labels_of(docs), renames)
         before = _score(nlp, docs, raw_text, choice)
         report = tuning.tune(
             nlp,
@@ -81,16 +90,25 @@ def tune(
             spans=spans or (),
             label_map=renames,
             raw_text=raw_text,
+            held_out=held_out,
         )
+        pipe.to_disk(draft / pipe.name, exclude=["vocab"])
         after = _score(nlp, docs, raw_text, choice)
     _print_scores(before, after)
     _print_report(report, dev)
     show(f"Wrote {output}")
 
 
-def _read_shares(flag: str, values: list[str] | None) -> dict[str, float]:
+def _refuse_overlap(output: Path, *inputs: Path | None) -> None:
+    for source in filter(None, inputs):
+        ours, theirs = output.resolve(), source.resolve()
+        if ours.is_relative_to(theirs) or theirs.is_relative_to(ours):
+            raise ValueError(f"{output} overlaps the input {source}. Choose another --output.")
+
+
+def _read_shares(flag: str, values: list[str] | None, known: set[str]) -> dict[str, float]:
     shares: dict[str, float] = {}
-    for item in split_items(values):
+    for item in split_items(values, known):
         label, share = split_pair(flag, item, "PER=0.99")
         if label in shares:
             raise ValueError(f"{flag} has {label} twice. Choose one share.")
@@ -101,9 +119,7 @@ def _read_shares(flag: str, values: list[str] | None) -> dict[str, float]:
     return shares
 
 
-def _shared_labels(nlp: Language, docs: Sequence[Doc], renames: Mapping[str, str]) -> LabelChoice:
-    own = set(tuning.find_recognizer(nlp).labels)
-    gold = {entity.label_ for doc in docs for entity in doc.ents}
+def _shared_labels(own: set[str], gold: set[str], renames: Mapping[str, str]) -> LabelChoice:
     if unknown := renames.keys() - own - gold:
         notify(f"Notice: --map names {', '.join(sorted(unknown))}, which neither side has.")
     own, gold = ({renames.get(label, label) for label in side} for side in (own, gold))
@@ -125,7 +141,7 @@ def _print_scores(before: Evaluation, after: Evaluation) -> None:
         error = f"{confidence.calibration_error:.3f}" if confidence else ""
         return [name, *percentages(evaluation.overall), error]
 
-    header = ["", "Precision", "Recall", "F1", "Calibration error"]
+    header = ["", *headings(before), "Calibration error"]
     print_table(header, [row("Before", before), row("After", after)])
 
 
@@ -140,8 +156,9 @@ def _print_report(report: tuning.TuningReport, dev: Path) -> None:
         )
     for label, promised, least, measured, kept in report.precisions:
         show(
-            f"Promise: at least {100 * promised:g}% of the {label} entities are right. Here "
-            f"{measured:.2%} are, among the {kept:.1%} with a confidence of {least:.4f} or more."
+            f"Promise: at least {100 * promised:g}% of the {label} entities that the model "
+            f"finds are right. Here {measured:.2%} are, among the {kept:.1%} with a "
+            f"confidence of {least:.4f} or more."
         )
     for label, promised, measured, covered in report.recalls:
         show(
@@ -152,5 +169,6 @@ def _print_report(report: tuning.TuningReport, dev: Path) -> None:
         show(
             f"Each promise holds {CERTAINTY:.0%} of the time, over as many new documents as {dev} "
             "has or more, if they are of the same kind and the model was trained on neither. It "
-            "says nothing of any one document.\n"
+            "says nothing of any one document.",
+            "",
         )

@@ -42,8 +42,6 @@ class Judge:
         ]
         self._unknown, self.n_unknown_tokens = Ranges.of_tokens(unknown), len(unknown)
         self.is_annotated = has_entity_annotation(gold) or bool(rejected)
-        # A Doc with no annotation at all adds nothing to the scores, and so does not bias them.
-        self.is_partial = self.is_annotated and bool(unknown)
 
     def __call__(self, mention: Mention) -> bool | None:
         """None if it touches a word that nobody annotated, and nothing else rules it out."""

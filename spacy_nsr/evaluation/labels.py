@@ -1,5 +1,6 @@
 """Scoring across label sets: which labels count as the same, and which count at all."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
@@ -45,3 +46,14 @@ def labels_of(docs: Iterable[Doc]) -> set[str]:
     for doc in docs:
         labels.update([ent.label_ for ent in doc.ents], [span.label for span in lost_spans(doc)])
     return labels
+
+
+def split_labels(values: Iterable[str], known: Iterable[str] = ()) -> list[str]:
+    """The items of comma-separated lists of labels, or of pairs such as `A=B`.
+
+    A `known` label is not split at a comma of its own.
+    """
+    whole = sorted((label for label in known if "," in label), key=len, reverse=True)
+    patterns = [rf"(?<![^,=])\s*{re.escape(label)}\s*(?![^,=])" for label in whole]
+    item = re.compile(f"(?:{'|'.join([*patterns, '[^,]'])})+")
+    return [text.strip() for value in values for text in item.findall(value) if text.strip()]

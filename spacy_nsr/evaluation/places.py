@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from spacy.tokens import Doc
 
 from ..corpus import place_of
+from ..corpus.errors import printable
 from .mentions import Mention, Ranges
 
 CONTEXT_CHARS = 28
@@ -36,7 +37,7 @@ class Places:
 
     def of(self, mention: Mention) -> Place:
         token = self._tokens.overlapping(mention.start, mention.end).start
-        source = place_of(self._doc, token) or f"document {self._number}"
+        source = printable(place_of(self._doc, token) or f"document {self._number}")
         return Place(source, mention.start, *in_context(self._text, mention.start, mention.end))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from .mentions import Mention
 from .predictions import Prediction
 
+MOST_UNKNOWN = 0.02  # the share of unknown tokens in data that still counts as fully annotated
 _Z, _TAILS = 1.959964, (2.5, 97.5)  # of a 95% interval
 _BATCH_DRAWS = 1_000_000  # Bounds memory: the documents drawn at once, over all resamples.
 
@@ -51,8 +52,8 @@ class Scores:
         self.per_document: list[Counts] = []
         self.per_type: dict[str, Counts] = defaultdict(Counts)
         self.n_tokens = self.n_unknown_tokens = self.n_ignored = self.n_lost = 0
-        self.is_annotated = False
-        self.is_partial = False  # Whether some document is annotated only in part.
+        # A Doc with no annotation at all adds nothing to the scores, and so does not bias them.
+        self._n_annotated = self._n_open = 0  # the tokens of the other Docs, and the unknown ones
         for prediction in predictions:
             self._add(prediction)
         self.per_type = dict(sorted(self.per_type.items()))
@@ -66,8 +67,18 @@ class Scores:
         self.n_unknown_tokens += prediction.judge.n_unknown_tokens
         self.n_ignored += len(prediction.ignored)
         self.n_lost += len(prediction.judge.lost)
-        self.is_annotated |= prediction.judge.is_annotated
-        self.is_partial |= prediction.judge.is_partial
+        if prediction.judge.is_annotated:
+            self._n_annotated += len(prediction.gold)
+            self._n_open += prediction.judge.n_unknown_tokens
+
+    @property
+    def is_annotated(self) -> bool:
+        return bool(self._n_annotated)
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether so much is left open that the scores are no measure of the pipeline."""
+        return self._n_open > MOST_UNKNOWN * self._n_annotated
 
     @property
     def caveat(self) -> str | None:
@@ -75,7 +86,7 @@ class Scores:
         if not self.is_partial:
             return None
         return (
-            f"The gold data leaves {self.n_unknown_tokens:,} of {self.n_tokens:,} tokens without "
+            f"The gold data leaves {self._n_open:,} of {self._n_annotated:,} tokens without "
             "annotation, so the scores are agreement with what it marks. The F1 on whole texts "
             "may be far lower; to measure it, label some documents in full."
         )
@@ -91,7 +102,7 @@ class Scores:
         scores: dict[str, Any] = {f"ents_{key}": value for key, value in overall.items()}
         scores["ents_per_type"] = dict(zip(self.per_type, per_type, strict=True))
         if self.is_partial:
-            scores["ents_unannotated"] = self.n_unknown_tokens / self.n_tokens
+            scores["ents_unannotated"] = self._n_open / self._n_annotated
         return scores
 
 

@@ -14,15 +14,15 @@ from spacy.training import Example
 
 from ..corpus import read_docs
 from ..corpus.errors import count
-from ..pipeline import SkipChainRecognizer
-from ..pipeline.confidence import to_probability
+from ..pipeline import SkipChainRecognizer, find_recognizer
 from ..pipeline.cover import Cover
 from ..pipeline.hints import Hint, NameList, UpstreamSpans
 from ..pipeline.tuning import Tuning
 from ..training.calibration import fit_logistic
+from . import checks
 from .dev_set import DevSet, Verdicts
 from .name_lists import NameFile, tokenise_names
-from .promises import Mentions, precision_threshold, recall_threshold
+from .promises import precision_threshold, recall_threshold
 from .weights import add_hint, f1
 
 Names = str | Path | Iterable[str]  # a file, or the names themselves
@@ -79,6 +79,7 @@ def tune(
     spans: Iterable[str] = (),
     label_map: Mapping[str, str] | None = None,
     raw_text: bool = False,
+    held_out: bool = False,
 ) -> TuningReport:
     """Fit the pipeline's `nsr_ner` to labelled data that it was not trained on, in place.
 
@@ -89,19 +90,28 @@ def tune(
     spans: Keys of `doc.spans` that earlier components fill, to be weighed likewise.
     label_map: The data's names for the model's labels, such as `{"PERSON": "PER"}`.
     raw_text: Give the pipeline plain strings, and not the data's tokens and sentences.
+    held_out: The model was not trained on `dev`, although it knows most of its names.
     RAISES (ValueError): If the data cannot bear out a promise. The pipeline is then unchanged.
     """
     pipe = find_recognizer(nlp)
+    pipe.search([])  # Refuses if it is untrained.
     recall, precision = dict(recall or {}), dict(precision or {})
     lists = list(names.items() if isinstance(names, Mapping) else names)
     items = read_docs(dev, nlp) if isinstance(dev, str | Path) else dev
-    gold = [item.reference if isinstance(item, Example) else item for item in items]
-    data = DevSet(nlp, pipe, gold, label_map or {}, raw_text)
-    _check_labels(data, [label for label, _ in lists])
-    _check_promises(data, "recall", recall)
-    _check_promises(data, "precision", precision)
+    gold = checks.fully_annotated(x.reference if isinstance(x, Example) else x for x in items)
+    wanted = [*recall, *precision, *(label for label, _ in lists)]
+    choice = checks.shared_labels(pipe.labels, gold, label_map or {}, wanted)
+    checks.check_shares("recall", recall, choice)
+    checks.check_shares("precision", precision, choice)
+    if not held_out:
+        checks.refuse_training_data(pipe, gold, choice)
+    data = DevSet(nlp, pipe, gold, choice, raw_text)
     hints = [_list_hint(nlp, data, *pair) for pair in lists]
     hints += _span_hints(data, [spans] if isinstance(spans, str) else spans)
+    # A promise must hold on plain strings too, which is what the pipeline will be given.
+    views = [data]
+    if (recall or precision) and not raw_text:
+        views.append(DevSet(nlp, pipe, gold, choice, raw_text=True))
 
     with _starting_afresh(pipe):
         verdicts, hint_reports = data.judge(data.search("Labelling")), []
@@ -109,20 +119,8 @@ def tune(
             report, verdicts = _weigh(data, evidence, verdicts)
             hint_reports.append(report)
         _calibrate(pipe, verdicts)
-        precisions = [_promise_precision(data, verdicts, *item) for item in precision.items()]
-        return TuningReport(data.labels, hint_reports, precisions, _promise_recalls(data, recall))
-
-
-def find_recognizer(nlp: Language) -> SkipChainRecognizer:
-    pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, SkipChainRecognizer)]
-    if len(pipes) != 1:
-        raise ValueError(
-            f"Tuning takes a pipeline with one nsr_ner, but this one has {len(pipes)} among its "
-            f"components {nlp.pipe_names}. "
-            + ("Disable the others." if pipes else "Train one, or start from en_nsr.")
-        )
-    pipes[0].search([])  # Refuses if it is untrained.
-    return pipes[0]
+        precisions, recalls = _promise_precisions(views, precision), _promise_recalls(views, recall)
+        return TuningReport(sorted(choice.labels or ()), hint_reports, precisions, recalls)
 
 
 @contextmanager
@@ -137,31 +135,6 @@ def _starting_afresh(pipe: SkipChainRecognizer) -> Iterator[None]:
         raise
     if tuning:
         _notice("The pipeline's earlier name lists and promises are replaced by these.")
-
-
-def _check_labels(data: DevSet, wanted: Iterable[str]) -> None:
-    both = (
-        f"The model has {', '.join(data.pipe.labels)}, and the data has "
-        f"{', '.join(data.data_labels) or 'no entities'}. If two labels mean the same, say so as "
-        "in --map PERSON=PER (in Python, label_map)."
-    )
-    if not data.labels:
-        raise ValueError(f"The model and the development data share no label. {both}")
-    for label in wanted:
-        if data.name_of(label) not in data.labels:
-            raise ValueError(f"The model and the development data do not share {label!r}. {both}")
-
-
-def _check_promises(data: DevSet, kind: str, shares: Mapping[str, float]) -> None:
-    _check_labels(data, shares)
-    if len(set(map(data.name_of, shares))) < len(shares):
-        raise ValueError(f"Two of {', '.join(shares)} are mapped to one label. Give it one {kind}.")
-    for label, share in shares.items():
-        if not isinstance(share, int | float) or not 0 < share < 1:
-            raise ValueError(
-                f"The {kind} of {label} is {share!r}. Give a share above 0 and below 1, such as "
-                "0.99: no amount of data can promise all."
-            )
 
 
 def _list_hint(nlp: Language, data: DevSet, label: str, names: Names) -> _Evidence:
@@ -179,11 +152,11 @@ def _list_hint(nlp: Language, data: DevSet, label: str, names: Names) -> _Eviden
 def _span_hints(data: DevSet, keys: Iterable[str]) -> Iterator[_Evidence]:
     for key in dict.fromkeys(keys):
         labels = sorted({span.label_ for doc in data.docs for span in doc.spans.get(key, ())})
-        if not (shared := [label for label in labels if data.name_of(label) in data.labels]):
+        if not (shared := [label for label in labels if data.choice.name_of(label)]):
             raise ValueError(
                 f"No component before '{data.pipe.name}' puts spans with one of the labels "
-                f"{', '.join(data.labels)} in doc.spans[{key!r}]. Check the key and their labels, "
-                "and the order of the pipeline."
+                f"{', '.join(sorted(data.choice.labels or ()))} in doc.spans[{key!r}]. Check the "
+                "key and their labels, and the order of the pipeline."
             )
         for label in shared:
             hint = Hint(UpstreamSpans(key, label), data.model_labels(label), 0)
@@ -214,39 +187,40 @@ def _calibrate(pipe: SkipChainRecognizer, verdicts: Verdicts) -> None:
     pipe.cfg["calibration"] = fit_logistic(verdicts.evidence, verdicts.right, earlier)
 
 
-def _promise_precision(
-    data: DevSet, verdicts: Verdicts, label: str, share: float
-) -> PrecisionReport:
-    pipe = data.pipe
-    confidences = to_probability(verdicts.evidence, pipe.cfg["calibration"])
-    chosen = (verdicts.labels == data.name_of(label)) & (confidences >= pipe.min_confidence)
-    found = Mentions(confidences, verdicts.docs, verdicts.names).take(chosen)
-    right = verdicts.right[chosen]
-    with _promising("precision", label, share):
-        least = precision_threshold(found, right, share)
-    leasts = pipe.tuning.least_confidences
-    leasts = {**leasts, **dict.fromkeys(data.model_labels(label), least)}
-    pipe.tuning = replace(pipe.tuning, least_confidences=leasts)
-    kept = found.scores >= least
-    return PrecisionReport(label, share, least, float(right[kept].mean()), float(kept.mean()))
-
-
-def _promise_recalls(data: DevSet, shares: Mapping[str, float]) -> list[RecallReport]:
+def _promise_precisions(views: list[DevSet], shares: Mapping[str, float]) -> list[PrecisionReport]:
     if not shares:
         return []
+    data, pipe, reports, leasts = views[0], views[0].pipe, [], {}
+    verdicts = [view.judge(view.search("Labelling")) for view in views]
+    for label, share in shares.items():
+        name, calibration = data.choice.name_of(label), pipe.cfg["calibration"]
+        found = [each.mentions(name, calibration, pipe.min_confidence) for each in verdicts]
+        with _promising("precision", label, share):
+            least = precision_threshold(found, share)
+        leasts |= dict.fromkeys(data.model_labels(label), least)
+        kept = found[0].scores >= least
+        measured = float(found[0].right[kept].mean())
+        reports.append(PrecisionReport(label, share, least, measured, float(kept.mean())))
+    pipe.tuning = replace(pipe.tuning, least_confidences=leasts)
+    return reports
+
+
+def _promise_recalls(views: list[DevSet], shares: Mapping[str, float]) -> list[RecallReport]:
+    if not shares:
+        return []
+    data, pipe = views[0], views[0].pipe
     covers, reports = [Cover(label, data.model_labels(label), 0) for label in shares], []
-    data.pipe.tuning = replace(data.pipe.tuning, covers=tuple(covers))
-    columns = data.search("Finding the cover").marginals.T
-    for k, ((label, share), marginals) in enumerate(zip(shares.items(), columns, strict=True)):
-        gold = data.gold_mentions(label, marginals)
+    pipe.tuning = replace(pipe.tuning, covers=tuple(covers))
+    marginals = [view.search("Finding the cover").marginals for view in views]
+    for k, (label, share) in enumerate(shares.items()):
+        gold = [v.gold_mentions(label, m[:, k]) for v, m in zip(views, marginals, strict=True)]
         with _promising("recall", label, share):
             threshold = recall_threshold(gold, share)
         covers[k] = replace(covers[k], threshold=threshold)
-        covered = data.share_of_words(marginals >= threshold)
-        reports.append(
-            RecallReport(label, share, float(np.mean(gold.scores >= threshold)), covered)
-        )
-    data.pipe.tuning = replace(data.pipe.tuning, covers=covers)
+        measured = float(np.mean(gold[0].scores >= threshold))
+        covered = data.share_of_words(marginals[0][:, k] >= threshold)
+        reports.append(RecallReport(label, share, measured, covered))
+    pipe.tuning = replace(pipe.tuning, covers=covers)
     return reports
 
 

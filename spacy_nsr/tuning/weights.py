@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..evaluation import Counts
 from ..pipeline.hints import Hint
 from ..pipeline.tuning import Tuning
 from .dev_set import DevSet, Verdicts
@@ -49,7 +50,7 @@ def _best_weight(dev: DevSet, base: Tuning, hint: Hint, before: Verdicts) -> tup
 
 
 def f1(dev: DevSet, verdicts: Verdicts) -> float:
-    return 2 * int(verdicts.right.sum()) / (len(verdicts.right) + dev.n_entities)
+    return Counts(int(verdicts.right.sum()), len(verdicts.right), dev.n_entities).f1
 
 
 def _gain(dev: DevSet, before: Verdicts, after: Verdicts) -> float:

@@ -1,6 +1,7 @@
 """`evaluate`, `compare`, `inspect` and `report`, as a user runs them."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -62,7 +63,47 @@ def test_evaluate_warns_of_what_distorts_the_scores(models):
     assert "as errors: PERSON" in run("evaluate", models / "foreign", "gold.conll").stderr
     assert "found no entities" in run("evaluate", "blank:en", "gold.conll").stderr
     Path("partial.conll").write_text(DOCUMENT.replace("Jordan B-LOC", "Jordan -") * 2)
-    assert "not scored: 2" in run("evaluate", models / "weak", "partial.conll").stderr
+    result = run("evaluate", models / "weak", "partial.conll")
+    assert "not scored: 2" in result.stderr and "label some documents in full" in result.stderr
+    assert "Agreement" in result.stdout and "F1" not in result.stdout
+
+
+def write_gold(name, label):
+    spans = [{"start": 0, "end": 6, "label": label}, {"start": 12, "end": 16, "label": "Name"}]
+    Path(name).write_text(json.dumps({"text": "Jordan left Oslo", "spans": spans}))
+
+
+@pytest.mark.parametrize("command", [["evaluate"], ["compare", "blank:en"], ["report"]])
+def test_a_file_name_need_not_be_utf8(models, command):
+    name = os.fsdecode(b"caf\xe9.jsonl")
+    write_gold(name, "LOC")
+    run(*command, models / "weak", name, "-o", "out")
+    assert "caf" in Path("out").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("command", [["evaluate", "m"], ["compare", "m", "m"], ["inspect"]])
+def test_no_label_or_file_name_starts_a_line(command):
+    ruler(Oslo="LOC\nForged").to_disk("m")
+    write_gold("a\nForged.jsonl", "PER\nForged")
+    output = run(*command, "a\nForged.jsonl").output + run(*command, "b\nForged", status=1).output
+    assert "\\nForged" in output
+    assert not any(line.lstrip().startswith("Forged") for line in output.splitlines())
+
+
+@pytest.mark.parametrize(
+    ("flags", "row"),
+    [
+        (["--labels", "Name, full"], "0.00 0.00 0.00 1 0 0"),
+        (["--labels", "Name, full,Name"], "0.00 0.00 0.00 2 0 0"),
+        (["--map", "Name, full=PER", "--labels", "PER"], "100.00 100.00 100.00 1 1 1"),
+        (["--map", "PER=Name, full,Name=X"], "100.00 50.00 66.67 2 1 1"),
+    ],
+)
+def test_a_label_may_hold_a_comma(models, flags, row):
+    write_gold("gold.jsonl", "Name, full")
+    result = run("evaluate", models / "weak", "gold.jsonl", *flags)
+    assert f"All entities {row}" in rows(result)
+    assert "which no gold" not in result.stderr
 
 
 def test_the_suggested_flags_score_across_label_sets(models):
@@ -113,9 +154,9 @@ def test_evaluate_says_where_the_mistakes_are(models):
 @pytest.mark.parametrize("command", [["evaluate"], ["compare", "blank:en"], ["report"]])
 def test_a_failure_or_a_slip_loses_no_file(command):
     Path("old").write_text("kept")
-    assert (
-        "missing.conll" in run(*command, "blank:en", "missing.conll", "-o", "old", status=1).stderr
-    )
+    assert "--force" in run(*command, "blank:en", "gold.conll", "-o", "old", status=1).stderr
+    result = run(*command, "blank:en", "missing.conll", "-o", "old", "--force", status=1)
+    assert "missing.conll" in result.stderr
     assert Path("old").read_text() == "kept"
     result = run(*command, "blank:en", "gold.conll", "-o", "./gold.conll", status=1)
     assert "also the input" in result.stderr
@@ -184,7 +225,7 @@ def test_inspect_says_whether_skip_edges_can_help(rows, verdict):
 def test_report_scores_gold_data_unless_told_not_to(models):
     run("report", models / "weak", "gold.conll")
     assert "40.00" in Path("report.html").read_text(encoding="utf-8")
-    run("report", models / "weak", "gold.conll", "--no-gold")
+    run("report", models / "weak", "gold.conll", "--no-gold", "--force")
     assert "Precision" not in Path("report.html").read_text(encoding="utf-8")
 
 

@@ -1,6 +1,7 @@
 """`tune`, as a command and as a function, on data that disagrees with the model."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -135,7 +136,7 @@ def test_a_promised_precision_drops_that_labels_least_sure_entities(nlp):
             if e.label_ != "PER" or e._.nsr_confidence >= low
         ]
     before = evaluate(nlp, gold).per_type
-    [report] = spacy_nsr.tune(nlp, gold, precision={"PER": 0.9}).precisions
+    [report] = spacy_nsr.tune(nlp, gold, precision={"PER": 0.9}, held_out=True).precisions
     after = evaluate(nlp, gold).per_type
     assert before["PER"].precision < 0.9 < after["PER"].precision == report.measured
     assert report.kept == after["PER"].predicted / before["PER"].predicted
@@ -200,7 +201,7 @@ def test_unannotated_text_is_neither_right_nor_wrong(nlp, trained_path):
 
 
 def test_no_folder_is_lost(trained_path, dev):
-    assert "has 0 among" in tune("blank:en", status=1).stderr
+    assert "has no nsr_ner" in tune("blank:en", status=1).stderr
     tune(trained_path)
     saved = contents("tuned")
     assert "--force" in tune(trained_path, status=1).stderr
@@ -209,8 +210,53 @@ def test_no_folder_is_lost(trained_path, dev):
     assert contents("tuned") == saved
     tune(trained_path, "--force", "--recall", "PER=0.8")
     assert "nsr_cover" in spacy.load("tuned")("Bo").spans
-    Path("tuned/config.cfg").unlink()
-    assert "is no pipeline" in tune(trained_path, "--force", status=1).stderr
+    Path("tuned/notes.txt").write_text("mine")
+    assert "holds 'notes.txt'" in tune(trained_path, "--force", status=1).stderr
+    Path("tuned/meta.json").unlink()
+    assert "is no saved pipeline" in tune(trained_path, "--force", status=1).stderr
+    assert Path("tuned/notes.txt").read_text() == "mine"
+
+
+def test_a_component_named_by_a_path_is_refused(nlp, dev):
+    nlp.add_pipe("sentencizer", name=str(Path("victim").resolve()))
+    nlp.to_disk("model")
+    Path("victim.json").write_text(Path("victim.json").read_text() + " ")
+    before = contents(".")
+    assert "cannot be saved" in tune("model", status=1).stderr
+    assert contents(".") == before
+
+
+@pytest.mark.parametrize("n_train, n_new", [(None, 0), (25, 0), (40, 40)])
+def test_training_data_is_refused(nlp, dev, n_train, n_new):
+    docs = sample_docs("train", nlp)[:n_train] + dev[:n_new]
+    with pytest.raises(ValueError, match="seems to have been trained on"):
+        spacy_nsr.tune(nlp, docs)
+
+
+def test_documents_that_are_annotated_in_part_are_left_out(nlp, trained_path, dev):
+    partial = [doc.copy() for doc in dev[:30]]
+    for doc in partial:
+        doc.set_ents(doc.ents[:2], default="missing")
+    with pytest.raises(ValueError, match="30 documents annotated only in part"):
+        spacy_nsr.tune(nlp, partial, precision={"PER": 0.6})
+    with pytest.warns(UserWarning, match="They are left out"):
+        mixed = spacy_nsr.tune(nlp, partial + dev[30:], recall={"PER": 0.7})
+    assert mixed == spacy_nsr.tune(spacy.load(trained_path), dev[30:], recall={"PER": 0.7})
+
+
+def test_a_promise_must_hold_on_plain_strings_too(trained_path, nlp, dev):
+    spacy_nsr.tune(spacy.load(trained_path), dev, precision={"PER": 0.85})
+    # This tokenizer breaks some names that the file's tokens keep whole.
+    nlp.tokenizer.infix_finditer = re.compile("(?<=^[B-D]..)").finditer
+    assert evaluate(nlp, dev, raw_text=True).per_type["PER"].precision < 0.85
+    with pytest.raises(ValueError, match="wrong too often"):
+        spacy_nsr.tune(nlp, dev, precision={"PER": 0.85})
+
+
+def test_a_label_may_hold_a_comma(trained_path, dev):
+    DocBin(docs=relabel(dev, lambda e: e.label_.replace("PER", "Name, full"))).to_disk("dev.spacy")
+    result = tune(trained_path, "--map", "PER=Name, full", "--recall", "Name, full=0.8,ORG=0.7")
+    assert "80% of the Name, full entities" in result.stdout
 
 
 def test_the_ready_made_model_is_tuned_as_a_copy():

@@ -14,6 +14,7 @@ from spacy_nsr.evaluation.report import render_report
 from spacy_nsr.evaluation.report.document import render_document
 from spacy_nsr.evaluation.report.marks import find_marks
 from spacy_nsr.evaluation.report.trace import Trace, Word, run_traced
+from spacy_nsr.pipeline import find_recognizer
 from tests.evaluation.builders import VOCAB, ruler, tagged
 
 
@@ -73,7 +74,7 @@ def test_tracing_gives_the_pipelines_own_output(trained_path, sample_docs):
     preset = {"label": "NEW", "pattern": gold[0].text}
     nlp.add_pipe("entity_ruler", before="nsr_ner").add_patterns([preset])
     nlp.add_pipe("merge_entities")
-    doc, trace = run_traced(nlp, pipeline_input(nlp, gold, raw_text=False))
+    doc, trace = run_traced(nlp, find_recognizer(nlp), pipeline_input(nlp, gold, raw_text=False))
     expected = nlp(pipeline_input(nlp, gold, raw_text=False))
     assert [vars(m) for m in mentions_of(doc)] == [vars(m) for m in mentions_of(expected)]
 

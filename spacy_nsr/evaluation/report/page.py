@@ -12,13 +12,15 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ...corpus import place_of
+from ...corpus.errors import printable
 from ...corpus.examples import pipeline_input
+from ...pipeline import recognizers
 from ..analysis import Evaluation
 from ..mentions import has_entity_annotation, marked_sentence_starts
 from ..predictions import Prediction, predict
 from .document import Section, render_document
 from .marks import find_marks
-from .trace import find_recognizer, run_traced
+from .trace import run_traced
 
 DEFAULT_MAX_TOKENS = 50_000
 # Skip-table cells allowed for each token of `max_tokens`: about 4 MB at the default.
@@ -56,10 +58,10 @@ def render_report(
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment.from_string(_asset("report.html")).render(
-        title=title,
+        title=printable(title),
         direction=nlp.vocab.writing_system.get("direction", "ltr"),
         body=body,
-        sources=[place_of(doc) for doc in head],
+        sources=[printable(place_of(doc) or "") for doc in head],
         evaluation=evaluation,
         n_docs=len(sizes),
         n_tokens=sum(sizes),
@@ -79,7 +81,7 @@ class _Body:
     def __init__(
         self, nlp: Language, docs: list[Doc], has_gold: bool, raw_text: bool, max_cells: int
     ):
-        recognizer = find_recognizer(nlp)
+        *_, recognizer = None, *recognizers(nlp)  # The last has the last word.
         self.tags = list(recognizer.tags) if recognizer else []
         self.sections: list[Section] = []
         self.hues: dict[str, int] = {}
@@ -90,7 +92,7 @@ class _Body:
         tables_left = max_cells // max(len(self.tags), 1) ** 2
         tokens_left = sum(len(doc) for doc in docs)
         for doc in docs:
-            predicted, trace = run_traced(nlp, pipeline_input(nlp, doc, raw_text))
+            predicted, trace = run_traced(nlp, recognizer, pipeline_input(nlp, doc, raw_text))
             marks = find_marks(Prediction(doc, predicted), trace, has_gold)
             self.kinds.update(kind for mark in marks for kind in mark.kinds)
             self._assign_hues(mark.label for mark in marks if mark.label)

@@ -32,15 +32,10 @@ class Trace:
     unlinked: list[Mention]
 
 
-def find_recognizer(nlp: Language) -> SkipChainRecognizer | None:
-    """The last enabled `nsr_ner`, under whatever name it was added."""
-    pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, SkipChainRecognizer)]
-    return pipes[-1] if pipes else None
-
-
-def run_traced(nlp: Language, doc: Doc) -> tuple[Doc, Trace | None]:
-    """Like `nlp(doc)`. The trace is None for a pipeline without `nsr_ner`, or an empty Doc."""
-    recognizer = find_recognizer(nlp)
+def run_traced(
+    nlp: Language, recognizer: SkipChainRecognizer | None, doc: Doc
+) -> tuple[Doc, Trace | None]:
+    """Like `nlp(doc)`. The trace is None without a recognizer, or for an empty Doc."""
     trace = None
     for _, pipe in nlp.pipeline:
         if recognizer is not None and pipe is recognizer and len(doc):
