@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from spacy.tokens import Doc
 from ..corpus import CorpusError
 from ..corpus.records import Record
 from ..corpus.writers import to_columns, to_docbin, to_json_line
+from ..evaluation.labels import split_labels
 from ..loading import import_code, load_pipeline
 from ..pipeline.confidence import clear_confidences, get_confidence
 from ..pipeline.cover import COVER_KEY
@@ -40,7 +42,7 @@ class Annotator:
     gpu_id: int = -1
     code: Path | None = None
     redacts: bool = False
-    labels: Sequence[str] = ()  # those to hide, if not all
+    labels: Sequence[str] = ()  # the values of --labels
     _last_good: Record = _PLAIN_RECORD
 
     @cached_property
@@ -52,7 +54,8 @@ class Annotator:
 
     @cached_property
     def redactor(self) -> Redactor | None:
-        return Redactor(self.nlp, self.labels) if self.redacts else None
+        known = chain(*self.nlp.pipe_labels.values())
+        return Redactor(self.nlp, split_labels(self.labels, known)) if self.redacts else None
 
     @cached_property
     def _max_words(self) -> int:

@@ -75,9 +75,15 @@ def annotate(
     output_format = _choose_format(output, output_format)
     if (labels or keep_fields) and not redact:
         raise ValueError("--labels and --keep-fields say what --redact hides. Add --redact.")
-    text_key, hidden = options.text_key or "text", split_items(labels)
     annotator = annotation.Annotator(
-        model, output_format, text_key, max_length, gpu_id, code, redact, hidden
+        model,
+        output_format,
+        options.text_key or "text",
+        max_length,
+        gpu_id,
+        code,
+        redact,
+        labels or (),
     )
     tally = annotation.annotate(
         annotator,

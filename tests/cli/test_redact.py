@@ -42,7 +42,7 @@ def indiscreet(doc):
 def _ruler_in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     nlp = spacy.blank("xx")
-    patterns = [("PER", "Zoë Okafor"), ("PER", "Bo")]
+    patterns = [("PER", "Zoë Okafor"), ("PER", "Bo"), ("Name, full", "Cy")]
     nlp.add_pipe("entity_ruler").add_patterns([{"label": a, "pattern": b} for a, b in patterns])
     nlp.add_pipe("test_redact_indiscreet")
     nlp.to_disk("ruler")
@@ -110,6 +110,7 @@ def test_other_fields_are_left_out_unless_they_are_named():
 def test_labels_choose_what_is_hidden():
     record = {"text": "Bo has a@x.org and 212-555-0147"}
     assert redacted(record, "--labels", "PER,PHONE")["text"] == "[PER] has a@x.org and [PHONE]"
+    assert redacted({"text": "Cy, Bo"}, "--labels", "Name, full,ID")["text"] == "[Name, full], Bo"
 
 
 @pytest.mark.parametrize(
