@@ -10,7 +10,7 @@ from spacy.tokens import DocBin
 
 from spacy_nsr.corpus import read_docs
 from spacy_nsr.evaluation import evaluate
-from spacy_nsr.training.length import length_for
+from spacy_nsr.training.plan import length_for
 
 from .measuring import publish, record, recorded
 from .runs import CORPORA

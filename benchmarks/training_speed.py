@@ -10,11 +10,12 @@ import torch
 from matplotlib.figure import Figure
 from spacy.schemas import ConfigSchemaTraining
 from spacy.training.initialize import init_nlp
+from spacy.training.loop import create_train_batches
 from spacy.util import registry, resolve_dot_names
 from tqdm import trange
 
 from spacy_nsr.config import load_config
-from spacy_nsr.training.loop import shuffled_batches, take_steps
+from spacy_nsr.training.loop import take_steps
 from spacy_nsr.training.roles import assign_roles
 
 from .figures import save
@@ -34,7 +35,7 @@ def timed_steps(run: Run) -> Iterator[tuple[int, float]]:
     config = nlp.config.interpolate()
     training = registry.resolve(config["training"], schema=ConfigSchemaTraining)
     (corpus,) = resolve_dot_names(config, [training["train_corpus"]])
-    batches = shuffled_batches(nlp, list(corpus(nlp)), training["batcher"], 0)
+    batches = create_train_batches(nlp, corpus, training["batcher"], 0)
     roles = assign_roles(nlp, "nsr_ner", [])
     for step in take_steps(nlp, roles, training, batches, lambda *_: None):
         yield step.words, step.seconds

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .corpus import read_conll
     from .pretrained import load
-    from .training import fit
+    from .training.fitting import fit
     from .tuning import tune
 
     __version__: str
@@ -15,7 +15,7 @@ __all__ = ["fit", "load", "read_conll", "tune"]
 
 # Imported on first use, so that `import spacy_nsr.crf` does not load spaCy.
 _HOMES = {
-    "fit": ".training",
+    "fit": ".training.fitting",
     "load": ".pretrained",
     "read_conll": ".corpus",
     "tune": ".tuning",

@@ -12,6 +12,7 @@ from thinc.api import Config
 _PACKAGE = Path(__file__).parent
 # A wheel holds the configs inside the package; a checkout has them beside it.
 _SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+USUAL_TOKENIZER = "spacy.Tokenizer.v1"
 _TOTAL_STEPS = "training.optimizer.learn_rate.total_steps"
 
 
@@ -53,6 +54,7 @@ def load_config(name_or_path: str | Path, overrides: Mapping[str, Any] | None = 
 
     A learning rate that was to reach zero at `max_steps` follows an override of it. The config
     cannot say so itself, since spaCy makes optimizers without interpolating.
+    spaCy's usual tokenizer likewise follows the language, as some have one of their own.
     """
     path, overrides = config_path(name_or_path), dict(overrides or {})
     original = util.load_config(path)
@@ -60,7 +62,16 @@ def load_config(name_or_path: str | Path, overrides: Mapping[str, Any] | None = 
         written = util.dict_to_dot(original)
         if written.get(_TOTAL_STEPS) == written.get("training.max_steps", 0):
             overrides.setdefault(_TOTAL_STEPS, steps)
-    return util.load_config(path, overrides=with_whole_blocks(original, overrides))
+    config = util.load_config(path, overrides=with_whole_blocks(original, overrides))
+    if "nlp.lang" in overrides and not names_a_tokenizer(config, overrides):
+        config["nlp"].pop("tokenizer", None)
+    return config
+
+
+def names_a_tokenizer(config: Config, overrides: Mapping[str, Any]) -> bool:
+    """spaCy writes its usual tokenizer into every config, so that one is no choice."""
+    named = config["nlp"].get("tokenizer", {}).get("@tokenizers", USUAL_TOKENIZER)
+    return named != USUAL_TOKENIZER or any(key.startswith("nlp.tokenizer") for key in overrides)
 
 
 def with_whole_blocks(config: Config, overrides: Mapping[str, Any]) -> dict[str, Any]:

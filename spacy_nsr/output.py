@@ -68,6 +68,7 @@ def check_pipeline_output(folder: Path, components: Iterable[str], *, force: boo
         raise FileExistsError(
             f"{folder} exists, and is no saved pipeline. Choose another place."
         ) from None
+    own |= {f"{name}.json" for name in own}  # as the sentencizer saves itself
     if others := sorted(entry.name for entry in folder.iterdir() if entry.name not in own):
         raise FileExistsError(
             f"{folder} holds {others[0]!r}, which is no part of the pipeline in it. Move that "

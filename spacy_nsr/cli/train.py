@@ -7,11 +7,12 @@ import typer
 from spacy.language import Language
 
 from .. import pretrained
-from ..config import load_config, with_whole_blocks
 from ..training import assembly
-from ..training.driver import Job, run_job
-from ..training.output import Output
-from ..training.roles import find_recognizer, recognizer_names
+from ..training.fitting import fit
+from ..training.output import MODEL, RunFolder
+from ..training.roles import recognizer_names
+from ..training.start import ignores_vectors
+from .label_flags import Map, read_choice
 from .messages import notify, show
 from .overrides import read_overrides
 from .pipelines import Code, GpuId, import_code, load_pipeline, use_gpu
@@ -47,6 +48,11 @@ def train(
     teacher: Annotated[
         str | None, typer.Option(help="A pipeline that labels the raw text in TRAIN.")
     ] = None,
+    label_map: Map = None,
+    labels: Annotated[
+        list[str] | None,
+        typer.Option("--labels", metavar="A,B,...", help="Learn only these labels: PER,ORG."),
+    ] = None,
     config: Annotated[
         str | None, typer.Option(help="A shipped config's name, or a .cfg file.  [default: nsr]")
     ] = None,
@@ -61,7 +67,7 @@ def train(
         bool, typer.Option("--resume", help="Continue the run in the output folder.")
     ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace the run or model in the output folder.")
+        bool, typer.Option("--force", help="Replace the output folder's run, once this one ends.")
     ] = False,
     gpu_id: GpuId = -1,
     *,
@@ -79,60 +85,58 @@ def train(
       spacy-nsr train articles/ --teacher en_core_web_trf --output model
     """
     overrides = read_overrides(ctx.args)
-    if {"paths.train", "paths.dev"} & set(overrides):
-        raise ValueError("Give the data as TRAIN and --dev, not as --paths.train or --paths.dev.")
     vectors = overrides.pop("paths.vectors", vectors)
+    if base in pretrained.NAMES and not start_from:  # Its labels are not the user's, unless kept.
+        base, start_from = None, base
+    _check_arguments(overrides, vectors, lang, has_start=bool(start_from))
+    # Name a missing file or a taken folder before the slow loading of pipelines.
     for path in filter(None, [data, dev]):
-        path.stat()  # Name a missing file before the slow loading of pipelines.
-    with Output(output, resume=resume, force=force) as folder:
-        pass  # And a folder that is taken.
+        path.stat()
+    with RunFolder(output, resume=resume, force=force) as folder:
+        pass
     for role, name in {"base": base, "start": start_from, "teacher": teacher}.items():
-        if name and Path(name).resolve() == folder.model.resolve():
+        if name and Path(name).resolve() == (output / MODEL).resolve():
             raise ValueError(
                 f"Training would replace its own {role}, {name}. Choose another --output."
             )
-    if vectors and Path(vectors).is_file():
-        raise ValueError(
-            f"--vectors takes a pipeline, not a file. Make one first: "
-            f"python -m spacy init vectors {lang or 'en'} {vectors} FOLDER"
-        )
     import_code(code)
     use_gpu(gpu_id)
-
-    vectors = vectors and assembly.find_vectors(vectors)
     start = load_pipeline(start_from) if start_from else None
     labeller = load_pipeline(teacher) if teacher else None
-    if start or base in pretrained.NAMES:
-        _refuse_model_overrides(overrides)
+    taught = [label for own in labeller.pipe_labels.values() for label in own] if labeller else []
+    choice = read_choice(label_map, labels, taught)
+    if vectors and start and not folder.resumes:
+        _check_reads_vectors(start, "--start-from")
 
+    if labeller and not (lang or base or start or config):
+        lang = labeller.lang
+    settings = overrides | ({"nlp.lang": lang} if lang else {})
+    settings |= {"paths.vectors": str(pretrained.locate(vectors))} if vectors else {}
     if base:
-        nlp, overrides = _load_base(base, overrides, lang)
-        if recognizer_names(nlp) and not start:
-            if base in pretrained.NAMES:  # Its labels are not the user's, unless kept.
-                start = nlp
-            else:
-                name = find_recognizer(nlp, None)
-                notify(f"The base has '{name}'. It keeps its weights and settings, and trains on.")
-        nlp = assembly.inside_base(nlp, config or "nsr", overrides, vectors)
+        nlp = assembly.inside_base(base, config or "nsr", settings)
+        if not start and any(nlp.pipe_labels[name] for name in recognizer_names(nlp)):
+            notify("The base has an nsr_ner. It keeps its weights and settings, and trains on.")
     else:
-        lang = lang or (labeller.lang if labeller and not (start or config) else None)
-        overrides |= {"nlp.lang": lang} if lang else {}
-        overrides |= {"paths.vectors": vectors} if vectors else {}
-        if start:
-            nlp = assembly.like_start(start, config or "nsr", overrides)
-        else:
-            nlp = assembly.from_config(load_config(config or "nsr", overrides))
-    for source in (start, labeller):
-        if source and source is not nlp:
-            assembly.credit(nlp, source)
+        # A run keeps its tokenizer, whatever has become of the start or the default since.
+        like = folder.model if folder.resumes and folder.model.exists() else start and start.path
+        nlp = assembly.from_config(config or "nsr", settings, like)
+    if vectors and not folder.resumes:
+        _check_has_vectors(nlp, vectors)
+        if not start:
+            _check_reads_vectors(nlp, "--base")
+    for source in filter(None, [start, labeller]):
+        assembly.credit(nlp, source)
 
-    job = Job(
+    fit(
+        nlp,
         data,
         dev,
         component=assembly.component_to_train(nlp),
         config=config,
-        overrides=overrides,
+        overrides={k: v for k, v in overrides.items() if not k.startswith(("nlp.", "components."))},
         read_options=read_options,
+        label_map=choice.label_map,
+        labels=choice.labels,
         teacher=labeller,
         start_from=start,
         keep=keep or (),
@@ -140,24 +144,34 @@ def train(
         resume=resume,
         force=force,
     )
-    run_job(nlp, job)
-    show(f"Saved the pipeline to {folder.model}")
+    show(f"Saved the pipeline to {output / MODEL}")
 
 
-def _refuse_model_overrides(overrides: dict[str, Any]) -> None:
+def _check_arguments(
+    overrides: dict[str, Any], vectors: str | None, lang: str | None, has_start: bool
+) -> None:
+    if {"paths.train", "paths.dev"} & set(overrides):
+        raise ValueError("Give the data as TRAIN and --dev, not as --paths.train or --paths.dev.")
     for key in overrides:
-        if key.startswith("components.") and key.split(".")[2:3] == ["model"]:
+        if has_start and key.startswith("components.") and key.split(".")[2:3] == ["model"]:
             raise ValueError(f"--{key} would have no effect: the start brings its own model.")
+    if vectors and Path(vectors).is_file():
+        raise ValueError(
+            f"--vectors takes a pipeline, not a file. Make one first: "
+            f"python -m spacy init vectors {lang or 'en'} {vectors} FOLDER"
+        )
 
 
-def _load_base(
-    base: str, overrides: dict[str, Any], lang: str | None
-) -> tuple[Language, dict[str, Any]]:
-    """The base, with the overrides of the parts that it has, and those left for the config."""
-    nlp = load_pipeline(base)
-    parts = ("nlp.", *(f"components.{name}." for name in nlp.component_names))
-    if for_base := {key: value for key, value in overrides.items() if key.startswith(parts)}:
-        nlp = load_pipeline(base, config=with_whole_blocks(nlp.config, for_base))
-    if lang and lang != nlp.lang:
-        raise ValueError(f"--lang is '{lang}', but the base's is '{nlp.lang}'. Leave it out.")
-    return nlp, {key: value for key, value in overrides.items() if key not in for_base}
+def _check_has_vectors(nlp: Language, vectors: str) -> None:
+    if not nlp.vocab.vectors.size:
+        is_ready_made = vectors in pretrained.NAMES
+        remedy = "Use --start-from to get those in its model" if is_ready_made else "Leave it out"
+        raise ValueError(f"--vectors {vectors} has no table of word vectors. {remedy}.")
+
+
+def _check_reads_vectors(nlp: Language, option: str) -> None:
+    if ignores_vectors(nlp):
+        raise ValueError(
+            f"--vectors would have no effect: the model of {option} was trained without a table "
+            "of vectors, and cannot read one. Leave out either option."
+        )

@@ -11,6 +11,7 @@ from spacy.util import registry
 
 from ..settings import check_number
 from .copies import headlined, listed, recased, tabulated, wrapped
+from .docs import REJECTED_KEY
 from .examples import Augmenter, RawText, unlabelled_copy
 
 _SEPARATORS = ("\n", "\n", "\r\n", "\t")
@@ -35,7 +36,8 @@ class Variants:
     def __call__(self, nlp: Language, example: Example) -> Iterator[Example]:
         raw_text, gold = RawText(self.level), example.reference
         yield from raw_text(nlp, example)
-        for copy in self._copies(gold) if len(gold) else ():
+        # A copy would lose the rejected spans, and teach only that things are entities.
+        for copy in self._copies(gold) if len(gold) and REJECTED_KEY not in gold.spans else ():
             yield from raw_text(nlp, Example(unlabelled_copy(copy, nlp.vocab), copy))
 
     def _copies(self, gold: Doc) -> Iterator[Doc]:

@@ -1,7 +1,7 @@
 """What the gold Docs say of the tokens that the pipeline made: a set of allowed tags for each."""
 
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -132,23 +132,6 @@ def _tags(aligned: _Aligned, scheme: TagScheme) -> Indices:
         if tokens is not None:
             tags[tokens] = scheme.span_tags(label, len(tokens))
     return tags
-
-
-def make_judge(example: Example) -> Callable[[int, int, str], bool | None]:
-    """A function that tells whether a predicted span is right, or None if the gold is silent."""
-    aligned = _align(example)
-    verdicts = {
-        (tokens[0], tokens[-1] + 1, label): verdict
-        for verdict, spans in ((False, aligned.rejections()), (True, aligned.entities()))
-        for label, tokens in spans
-        if tokens is not None
-    }
-    unannotated = aligned.touching(example.reference.to_array(ENT_IOB) == iob.UNKNOWN)
-
-    def judge(start: int, end: int, label: str) -> bool | None:
-        return verdicts.get((start, end, label), None if unannotated[start:end].any() else False)
-
-    return judge
 
 
 def warn_of_lost_entities(examples: Iterable[Example]) -> None:

@@ -1,5 +1,4 @@
-"""Training the component inside a pipeline, and calibrating it."""
+"""Training the component inside a pipeline. `fitting.fit` is the one entry: read down from there.
 
-from .fitting import fit
-
-__all__ = ["fit"]
+Every spaCy program imports this package for its callbacks, so it imports nothing itself.
+"""

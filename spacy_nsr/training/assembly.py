@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from spacy import util
@@ -9,73 +10,65 @@ from spacy.language import Language
 from spacy.training.initialize import load_vectors_into_model
 from thinc.api import Adam, Config
 
-from ..config import load_config
-from ..pipeline.skip_edges import no_edges
-from ..pretrained import NAMES, load, locate
+from ..config import load_config, names_a_tokenizer, with_whole_blocks
+from ..loading import load_pipeline
+from ..pretrained import load, locate
 from .roles import FACTORY, lacks_weights, recognizer_names, stock_recognizers
 
 logger = logging.getLogger(__name__)
 
+_CALLBACKS = ("before_creation", "after_creation", "after_pipeline_creation")
 
-def from_config(config: Config) -> Language:
-    """The config's pipeline, with its vectors, tokenizer and rules loaded but no new weights."""
+
+def from_config(name: str, overrides: Mapping[str, Any], like: Path | None = None) -> Language:
+    """The config's pipeline, with its vectors, tokenizer and rules loaded but no new weights.
+
+    It takes the language and tokenizer of the pipeline saved in `like`, unless it has its own.
+    """
+    config = load_config(name, overrides)
+    if like:
+        theirs = util.load_config(like / "config.cfg", interpolate=True)["nlp"]
+        config["nlp"]["lang"] = overrides.get("nlp.lang", theirs["lang"])
+        has_own = names_a_tokenizer(config, overrides) or any(map(config["nlp"].get, _CALLBACKS))
+        if has_own or config["nlp"]["lang"] != theirs["lang"]:
+            like = None
+        else:
+            config["nlp"]["tokenizer"] = theirs["tokenizer"]
     sourced = util.get_sourced_components(config)
     for block in sourced.values():
         block["source"] = str(locate(block["source"]))
     try:
-        nlp = util.load_model_from_config(config, auto_fill=True)
+        nlp: Any = util.load_model_from_config(config, auto_fill=True)
     except ImportError as error:  # an unknown language, or one whose tokenizer is not installed
         raise ValueError(str(error)) from error
+    if like:  # First, so that the config's callbacks can change it.
+        nlp.tokenizer.from_disk(like / "tokenizer", exclude=["vocab"])
     leave = [name for name, pipe in nlp.pipeline if name in sourced or lacks_weights(pipe)]
     with nlp.select_pipes(disable=leave):
         nlp.initialize(sgd=Adam())  # Unused; spaCy's own would fail on a config's variables.
     return nlp
 
 
-def like_start(start: Language, config: str, overrides: Mapping[str, Any]) -> Language:
-    """The config's pipeline with the start's tokenizer, unless the overrides ask for another."""
-    has_own = any(key.startswith("nlp.tokenizer") for key in overrides)
-    if has_own or overrides.get("nlp.lang", start.lang) != start.lang:
-        return from_config(load_config(config, {"nlp.lang": start.lang, **overrides}))
-    tokenizer = start.config.interpolate()["nlp"]["tokenizer"]
-    theirs = {"nlp.lang": start.lang, "nlp.tokenizer": tokenizer}
-    nlp = from_config(load_config(config, {**theirs, **overrides}))
-    tokenizers: Any = nlp.tokenizer, start.tokenizer
-    tokenizers[0].from_bytes(tokenizers[1].to_bytes(exclude=["vocab"]), exclude=["vocab"])
-    return nlp
-
-
-def inside_base(
-    base: Language, config: str, overrides: Mapping[str, Any], vectors: str | None
-) -> Language:
+def inside_base(base: str, config: str, overrides: Mapping[str, Any]) -> Language:
     """The base, ready to be trained: with a recognizer of ours, and with spaCy's disabled."""
-    _disown(base)
-    if vectors:
-        _add_vectors(base, vectors)
-    if not recognizer_names(base):
-        _add_recognizer(base, load_config(config, overrides))
-    _disable_stock_ner(base)
-    return base
+    nlp, overrides = load_pipeline(base), dict(overrides)
+    if (lang := overrides.pop("nlp.lang", nlp.lang)) != nlp.lang:
+        raise ValueError(f"--lang is '{lang}', but the base's is '{nlp.lang}'. Leave it out.")
+    parts = ("nlp.", *(f"components.{name}." for name in nlp.component_names))
+    if for_base := {key: overrides.pop(key) for key in list(overrides) if key.startswith(parts)}:
+        nlp = load_pipeline(base, config=with_whole_blocks(nlp.config, for_base))
+    _disown(nlp)
+    if vectors := overrides.get("paths.vectors"):
+        _add_vectors(nlp, vectors)
+    if not recognizer_names(nlp):
+        _add_recognizer(nlp, load_config(config, overrides))
+    _disable_stock_ner(nlp)
+    return nlp
 
 
 def component_to_train(nlp: Language) -> str | None:
     """spaCy's recognizer, in a config that has none of ours. None leaves the choice to `fit`."""
     return None if recognizer_names(nlp) else next(iter(stock_recognizers(nlp)), None)
-
-
-def find_vectors(name: str) -> str:
-    if name in NAMES:
-        logger.warning(f"{name} keeps its word vectors in its model. Use --start-from to get them.")
-    return str(locate(name))
-
-
-def reconfigure(nlp: Language, name: str, settings: Mapping[str, Any]) -> None:
-    """Change a recognizer's settings in place, since the caller may hold the component."""
-    pipe: Any = nlp.get_pipe(name)
-    for key, value in util.registry.resolve(dict(settings)).items():
-        setattr(pipe, key, value)
-    pipe.skip_edges = pipe.skip_edges or no_edges
-    nlp.get_pipe_config(name).update(settings)
 
 
 def credit(nlp: Language, source: Language) -> None:
@@ -124,10 +117,9 @@ def _disable_stock_ner(nlp: Language) -> None:
         if name not in nlp.disabled:
             nlp.disable_pipe(name)
             logger.info(
-                "Disabled the base's '%s', whose guesses would bind %s. Its labels go with it, "
-                "but for those in your data or in --keep: %s.",
+                "Disabled the base's '%s'. Its labels go with it, but for those in your data or "
+                "in --keep: %s.",
                 name,
-                " and ".join(recognizer_names(nlp)),
                 ", ".join(nlp.get_pipe(name).labels),  # type: ignore[attr-defined]
             )
 

@@ -3,16 +3,15 @@
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 from spacy.language import Language
 from spacy.training import Example
 from spacy.util import minibatch, registry, resolve_dot_names
 
 from ..corpus.examples import unlabelled_copy
+from ..corpus.traces import without_traces
+from ..evaluation import make_judge
 from ..pipeline import SkipChainRecognizer
 from ..pipeline.component import CALIBRATE_CALLBACK
-from ..pipeline.gold import make_judge
 
 _RIDGE = 1.0
 
@@ -43,6 +42,9 @@ def fit_logistic(
     evidence: np.ndarray, right: np.ndarray, earlier: list[float] | None = None
 ) -> list[float]:
     """The weights and bias of a logistic model in which more evidence never lowers the odds."""
+    from scipy.optimize import minimize  # Tagging must not need SciPy.
+    from scipy.special import expit
+
     inputs = np.column_stack([evidence, np.ones(len(right))])
     # Where the data has few mistakes to learn from, stay near an earlier fit, or else near the
     # mean of the evidence.
@@ -58,17 +60,19 @@ def fit_logistic(
     return minimize(loss_and_gradient, prior, jac=True, bounds=bounds).x.tolist()
 
 
-def calibrate_on_dev_corpus(nlp: Language) -> Language:
+def _ready_to_save(nlp: Language) -> Language:
     config = nlp.config.interpolate()
     (corpus,) = resolve_dot_names(config, [config["training"]["dev_corpus"]])
     for name, pipe in nlp.pipeline:
         is_frozen = name in config["training"]["frozen_components"]
         if isinstance(pipe, SkipChainRecognizer) and pipe.is_trained and not is_frozen:
             calibrate(nlp, corpus(nlp), name)
-    return nlp
+    return without_traces(nlp)
 
 
 @registry.callbacks(CALIBRATE_CALLBACK)
 def make_calibrate() -> Callable[[Language], Language]:
-    """For [training.before_to_disk]: calibrate on the development corpus before each save."""
-    return calibrate_on_dev_corpus
+    """For [training.before_to_disk]: calibrate on the development corpus before each save, and
+    leave the words and the paths of the data out of what is saved.
+    """
+    return _ready_to_save

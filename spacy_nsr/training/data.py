@@ -1,31 +1,32 @@
-"""The user's data as Examples: read, held out, and annotated by the components upstream."""
+"""The user's data as Examples: read, split, and made into what the component will see."""
 
-import hashlib
-import random
-from collections.abc import Iterable, Iterator, Mapping
-from os import PathLike, fspath
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from spacy.attrs import ENT_IOB, ENT_TYPE, ORTH, SENT_START, SPACY
+from spacy.attrs import SENT_START
 from spacy.language import Language
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc, DocBin, Span
 from spacy.training import Example
 
-from ..corpus import read_docs
-from ..corpus.docs import clear_attributes
-from ..corpus.examples import make_examples, sets_sentences
-from .progress import Progress
+from ..corpus import docs as gold_docs
+from ..corpus.errors import printable
+from ..corpus.examples import fitting_tokenizer, hold_out, holding_out, sets_sentences
+from ..corpus.in_memory import read_gold
+from ..evaluation.labels import LabelChoice
+from ..evaluation.mentions import has_entity_annotation
+from ..progress import say, with_progress
+from .plan import Plan
 from .roles import Roles
 
 Pair = tuple[str | Doc, dict[str, Any]]  # as in spaCy's classic TRAIN_DATA
 Data = str | PathLike[str] | Doc | DocBin | Iterable[Doc | Example | Pair | str]
+Split = tuple[list[Example], list[Example]]  # for training, and for development
 
 _TRANSFORMER_DATA = ("._.", "trf_data", None, None)  # where spaCy keeps doc._.trf_data
-_HOLD_OUT_ONE_IN = 10
-_MAX_HELD_OUT = 50_000  # tokens; more would make the evaluations slow, and hardly more exact
-_SHORTEST_CUT = 50  # tokens; shorter Docs are never cut to make a development set
 
 
 def items_of(nlp: Language, data: Data) -> Iterable[Any]:
@@ -37,101 +38,112 @@ def items_of(nlp: Language, data: Data) -> Iterable[Any]:
     return [data] if isinstance(data, Doc | Example) else data
 
 
-def path_of(data: Data | None) -> str | None:
-    return fspath(data) if isinstance(data, str | PathLike) else None
+def describe(data: Data, argument: str) -> str:
+    return f"The {argument} data" + (f" ({data})" if isinstance(data, str | PathLike) else "")
 
 
 def load_examples(
-    nlp: Language,
-    data: Data,
-    argument: str,
-    read_options: Mapping[str, Any] | None = None,
-    progress: Progress | None = None,
+    nlp: Language, data: Data, argument: str, options: Mapping[str, Any], choice: LabelChoice
 ) -> list[Example]:
-    """The inputs may still be the gold Docs: `Plan.prepare` makes copies to train on."""
-
-    def gold() -> Iterator[Doc | Example]:
-        for i, item in enumerate(items_of(nlp, data)):
-            if isinstance(item, PathLike):
-                yield from read_docs(Path(item), nlp, **read_options or {})
-            else:
-                yield _as_gold(nlp, item, f"{argument}[{i}]")
-
-    items = progress.track(gold(), None, "Reading", "doc") if progress else gold()
-    examples = [item if isinstance(item, Example) else Example(item, item) for item in items]
-    if not any(example.reference.ents for example in examples):
-        place = f" ({data})" if isinstance(data, str | PathLike) else ""
+    """The inputs may still be the gold Docs: `prepare` makes copies to train on."""
+    items = fitting_tokenizer(nlp, read_gold(items_of(nlp, data), nlp, argument, **options))
+    examples = [
+        item if isinstance(item, Example) else Example(item, item)
+        for item in with_progress(items, "Reading")
+    ]
+    if choice.label_map or choice.labels is not None:
+        examples = [Example(eg.predicted, _relabelled(eg.reference, choice)) for eg in examples]
+    if not entity_labels(examples):
         raise ValueError(
-            f"The {argument} data{place} has no entities in its {len(examples):,} documents. "
-            "They are read from doc.ents, or from an Example's reference. Raw text needs a "
-            "--teacher that finds entities in it."
+            f"{describe(data, argument)} has no entities{' of --labels' * bool(choice.labels)} in "
+            f"its {len(examples):,} documents. They are read from doc.ents, or from an Example's "
+            "reference. Raw text needs a --teacher that finds entities in it."
         )
     return examples
 
 
-def _as_gold(nlp: Language, item: object, place: str) -> Doc | Example:
-    if isinstance(item, Doc | Example):
-        return item
-    match item:
-        case (str() | Doc() as text, dict() as annotations):
-            doc = nlp.tokenizer(text) if isinstance(text, str) else text
-            try:
-                return Example.from_dict(doc, annotations)
-            except (ValueError, KeyError) as error:
-                raise ValueError(f"{place}: {error}") from error
-    raise TypeError(
-        f"{place} is a {type(item).__name__}. Give Docs with entities, Examples, pairs such as "
-        '("Ana rows", {"entities": [(0, 3, "PER")]}), or the path of a file.'
-    )
+def _relabelled(doc: Doc, choice: LabelChoice) -> Doc:
+    """A copy with the chosen labels' new names. The words of other entities become O."""
+    copy, name_of = gold_docs.clear_entities(doc.copy()), choice.name_of
+    unknown = {token.i for token in doc if token.ent_iob == gold_docs.UNKNOWN}
+    for lost in gold_docs.lost_spans(doc):
+        if name := name_of(lost.label):
+            gold_docs.remember_lost_span(copy, lost._replace(label=name))
+        elif words := doc.char_span(lost.start, lost.end, alignment_mode="expand"):
+            unknown.difference_update(range(words.start, words.end))
+
+    def renamed(spans: Iterable[Span]) -> list[gold_docs.TokenSpan]:
+        return [gold_docs.TokenSpan(s.start, s.end, n) for s in spans if (n := name_of(s.label_))]
+
+    gold_docs.set_gold_entities(copy, renamed(doc.ents), unknown)
+    if (rejected := doc.spans.get(gold_docs.REJECTED_KEY)) is not None:
+        copy.spans[gold_docs.REJECTED_KEY] = [Span(copy, *span) for span in renamed(rejected)]
+    return copy
 
 
-def hold_out(
-    nlp: Language, examples: list[Example], limited: bool = True
-) -> tuple[list[Example], list[Example]]:
-    """Split off a tenth of the documents, less of a large corpus, with entities on both sides."""
-    n_tokens = sum(len(example.reference) for example in examples)
-    one_in = max(_HOLD_OUT_ONE_IN, n_tokens // _MAX_HELD_OUT * limited)
-    if sum(bool(example.reference.ents) for example in examples) < _HOLD_OUT_ONE_IN:
-        max_length = max(n_tokens // one_in, _SHORTEST_CUT)
-        examples = list(make_examples(nlp, examples, max_length=max_length))
-    # Not the config's seed, so that runs with different seeds can be compared.
-    order = random.Random(0).sample(range(len(examples)), len(examples))
-    labelled = [i for i in order if examples[i].reference.ents]
-    plain = [i for i in order if not examples[i].reference.ents]
-    if len(labelled) < 2:
+def entity_labels(examples: Iterable[Example]) -> Counter[str]:
+    return Counter(ent.label_ for example in examples for ent in example.reference.ents)
+
+
+def check_labels(examples: list[Example], choice: LabelChoice) -> None:
+    found = entity_labels(examples)
+    if missing := sorted((choice.labels or set()) - set(found)):
         raise ValueError(
-            "There is too little training data to hold some out for development. Give "
-            "development data; for a toy run, the training data itself will do."
+            f"--labels names {missing[0]!r}, which no entity of the data has. Correct it, or "
+            "leave it out."
         )
-    held = {*labelled[: max(1, len(labelled) // one_in)], *plain[: len(plain) // one_in]}
-    train = [example for i, example in enumerate(examples) if i not in held]
-    return train, [examples[i] for i in sorted(held)]
 
 
-def annotate(
-    nlp: Language, roles: Roles, examples: list[Example], progress: Progress
-) -> list[Example]:
-    """Make the inputs what the components before the encoder will hand on in use."""
+def split(nlp: Language, train: list[Example], dev: list[Example] | None, limited: bool) -> Split:
+    """Hold out development data if there is none, or else check that it is of the same kind."""
+    if dev is None:
+        train, dev = hold_out(nlp, train, limited)
+        say(holding_out(train, dev))
+        return train, dev
+    taught, asked = entity_labels(train), entity_labels(dev)
+    known = {*taught, *(label for labels in nlp.pipe_labels.values() for label in labels)}
+    foreign = sorted(set(asked) - known)
+    if 2 * sum(asked[label] for label in foreign) > asked.total():
+        raise ValueError(
+            f"Most development entities have labels that the training data lacks: "
+            f"{printable(', '.join(foreign))}. It has {printable(', '.join(sorted(taught)))}. "
+            "Rename labels with --map OLD=NEW (in Python, label_map), or give other data as --dev."
+        )
+    return train, dev
+
+
+def prepare(
+    nlp: Language, roles: Roles, plan: Plan, train: list[Example], dev: list[Example]
+) -> Split:
+    """Cut and augment as the config says, and run the frozen components before the encoder."""
+    plan.seed()
+    train = [example for example in train if _says_anything(example.reference)]
+    train = plan.make_examples(nlp, with_progress(train, "Preparing", len(train)), "train")
+    # As in use. The development data keeps its sentences, as it does in `evaluate`.
     if sets_sentences(nlp, [*roles.before, *roles.annotating]):
-        for example in examples:
-            clear_attributes(example.predicted, [SENT_START])
+        for example in train:
+            gold_docs.clear_attributes(example.predicted, [SENT_START])
+    train = _annotated(nlp, roles, train, keep_states=bool(roles.annotating))
+    dev = plan.make_examples(nlp, dev, "dev")
+    return train, _annotated(nlp, roles, dev, keep_states=bool(roles.annotating or roles.after))
+
+
+def _says_anything(gold: Doc) -> bool:
+    return has_entity_annotation(gold) or bool(gold.spans.get(gold_docs.REJECTED_KEY))
+
+
+def _annotated(
+    nlp: Language, roles: Roles, examples: list[Example], keep_states: bool
+) -> list[Example]:
     if not roles.before:
         return examples
     annotated = []
     with nlp.select_pipes(enable=roles.before):
         docs = nlp.pipe((example.predicted for example in examples), batch_size=16)
-        docs = progress.track(docs, len(examples), "Annotating", "doc")
+        docs = with_progress(docs, "Annotating", len(examples))
         for doc, example in zip(docs, examples, strict=True):
-            if not roles.annotating:  # Nothing else will read these, and they are large.
+            if not keep_states:  # They are large.
                 doc.tensor = np.zeros((0,), dtype="float32")
                 doc.user_data = {k: v for k, v in doc.user_data.items() if k != _TRANSFORMER_DATA}
             annotated.append(Example(doc, example.reference))
     return annotated
-
-
-def fingerprint(examples: list[Example]) -> str:
-    digest = hashlib.sha256()
-    for example in examples:
-        array = example.reference.to_array([ORTH, SPACY, SENT_START, ENT_IOB, ENT_TYPE])
-        digest.update(f"{len(array)}:".encode() + array.tobytes())
-    return digest.hexdigest()

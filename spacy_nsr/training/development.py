@@ -1,22 +1,23 @@
-"""The development data: scoring the pipeline on it, and how far that score can be trusted."""
+"""The development data: scoring the pipeline as `evaluate` would, and how far to trust that."""
 
 import logging
 import time
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import scipy  # loads scipy.stats, which is slow to import, on first use
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..corpus.errors import count
+from ..evaluation import Scores, f1_interval, score
+from ..evaluation.labels import labels_of
+from ..evaluation.predictions import MAX_BATCH_DOCS, recognizer_labels
 from ..pipeline.confidence import UncalibratedWarning
-from ..pipeline.gold import make_judge
+from ..progress import say
+from .data import entity_labels
 from .roles import Roles
 
 logger = logging.getLogger(__name__)
@@ -24,109 +25,98 @@ logger = logging.getLogger(__name__)
 # 200 entities leave an F1 of 85 uncertain by 4 points. A few documents must hold more, since the
 # mentions in one document are right or wrong together.
 _FEW_ENTITIES, _FEW_DOCUMENTS, _MANY_ENTITIES = 200, 10, 1000
-_RESAMPLES = 1000
+_MOST_LOST_ON_STRINGS = 0.4  # of F1. Guessed sentences and other tokens cost a few points at most.
 
 
-@dataclass(frozen=True)
+def is_small(examples: list[Example], kept: Collection[str]) -> bool:
+    n_entities = sum(n for label, n in entity_labels(examples).items() if label not in kept)
+    return n_entities < (_MANY_ENTITIES if len(examples) < _FEW_DOCUMENTS else _FEW_ENTITIES)
+
+
 class Development:
-    nlp: Language
-    roles: Roles
-    examples: list[Example]
-    kept: Collection[str] = ()  # Model-labelled types, which would flatter the starting weights.
+    """The `kept` labels are model-labelled, and are not scored: they would flatter the start."""
 
-    def predict(self) -> list[Example]:
-        with running(self.nlp, self.roles.live):
-            docs = self.nlp.pipe(example.predicted.copy() for example in self.examples)
-            return [Example(doc, eg.reference) for doc, eg in zip(docs, self.examples, strict=True)]
-
-    def scores(self) -> dict[str, Any]:
-        """As `nlp.evaluate` gives them, less those that are None."""
-        began = time.perf_counter()
-        examples = self.predict()
-        scores = {"speed": sum(map(len, examples)) / (time.perf_counter() - began)}
-        if self.kept:
-            examples = [Example(self._unkept(eg.x), self._unkept(eg.y.copy())) for eg in examples]
-        for name in self.roles.live:
-            if hasattr(pipe := self.nlp.get_pipe(name), "score"):
-                scores |= pipe.score(examples)
-        return {key: value for key, value in scores.items() if value is not None}
-
-    def _unkept(self, doc: Doc) -> Doc:
-        outside = [ent for ent in doc.ents if ent.label_ in self.kept]
-        doc.set_ents([], outside=outside, default="unmodified")
-        return doc
-
-    @property
-    def n_entities(self) -> int:
-        return sum(ent.label_ not in self.kept for eg in self.examples for ent in eg.reference.ents)
-
-    @property
-    def is_small(self) -> bool:
-        has_few_documents = len(self.examples) < _FEW_DOCUMENTS
-        return self.n_entities < (_MANY_ENTITIES if has_few_documents else _FEW_ENTITIES)
-
-    def warn_if_small(self) -> None:
+    def __init__(
+        self, nlp: Language, roles: Roles, examples: list[Example], kept: Collection[str]
+    ) -> None:
+        self.nlp, self.roles, self.examples, self.kept = nlp, roles, examples, kept
+        self.gold = [example.reference for example in examples]
+        self.is_small = is_small(examples, kept)
+        own = self.score(Example(doc, doc) for doc in self.gold)
+        self.is_partial, self.measure = own.is_partial, "Agreement" if own.is_partial else "F1"
+        self._size = f"{count(own.overall.gold, 'entity')} in {count(len(examples), 'document')}"
         if self.is_small:
             logger.warning(
-                f"The development data is too small to trust: {count(self.n_entities, 'entity')} "
-                f"in {count(len(self.examples), 'document')}. Its score and the calibration will "
-                f"be rough. Give {_FEW_ENTITIES} entities or more, in at least {_FEW_DOCUMENTS} "
-                "documents, as --dev."
+                f"The development data is too small to trust: {self._size}. Its score and the "
+                f"calibration will be rough. Give {_FEW_ENTITIES} entities or more, in at least "
+                f"{_FEW_DOCUMENTS} documents, as --dev."
             )
 
-    def verdict(self, f1: float) -> str:
-        """What to tell of the pipeline's weights, which scored `f1`."""
-        examples = self.predict()
-        low, high = f1_interval(tally(examples, lambda label: label not in self.kept))
-        text = (
-            f"F1 {100 * f1:.2f} on dev (95% interval {100 * low:.1f} to {100 * high:.1f}, from "
-            f"{count(self.n_entities, 'entity')} in {count(len(examples), 'document')})."
-        )
-        if (on_kept := tally(examples, self.kept.__contains__)).any():
-            agreement = 100 * f1_of(*on_kept.T)
-            text += f" On the kept labels it agrees with the old model at F1 {agreement:.1f}."
-        return text
+    def score(self, examples: Iterable[Example]) -> Scores:
+        own = recognizer_labels(self.nlp)
+        only = (own | labels_of(self.gold)).difference(self.kept) if self.kept else None
+        return score(examples, own, only)
+
+    def scores(self, wanted: Collection[str]) -> dict[str, Any]:
+        """Under spaCy's keys. The components' own scorers give those `wanted` that are not ours."""
+        began = time.perf_counter()
+        examples = self._predict()
+        scores = {"speed": sum(map(len, examples)) / (time.perf_counter() - began)}
+        scores |= self.score(examples).to_spacy()
+        for name in self.roles.live if set(wanted) - set(scores) else ():
+            if hasattr(pipe := self.nlp.get_pipe(name), "score"):
+                scores = pipe.score(examples) | scores
+        return {key: value for key, value in scores.items() if value is not None}
+
+    def predict_on_strings(self, gold: list[Doc]) -> list[Example]:
+        texts = (self.nlp.tokenizer(doc.text) for doc in gold)  # with no limit on their length
+        return self._through([*self.roles.before, *self.roles.live], texts, gold)
+
+    def _predict(self) -> list[Example]:
+        inputs = (example.predicted.copy() for example in self.examples)
+        return self._through(self.roles.live, inputs, self.gold)
+
+    def _through(self, names: list[str], inputs: Iterable[Doc], gold: list[Doc]) -> list[Example]:
+        with self.nlp.select_pipes(enable=[*names, *self.roles.after]), uncalibrated():
+            docs = self.nlp.pipe(inputs, batch_size=min(self.nlp.batch_size, MAX_BATCH_DOCS))
+            return list(map(Example, docs, gold))
+
+    def conclude(self) -> None:
+        """Tell what the weights score, and refuse them if they cannot tag plain strings."""
+        examples = self._predict()
+        scores, on_strings = self.score(examples), self.score(self.predict_on_strings(self.gold))
+        f1, plain = 100 * scores.overall.f1, 100 * on_strings.overall.f1
+        if f1 - plain > 100 * _MOST_LOST_ON_STRINGS:
+            raise ValueError(
+                f"The model scores {f1:.2f} on the data's own tokens, but {plain:.2f} on plain "
+                "strings, which the pipeline's tokenizer cuts otherwise. Give the data's language "
+                "as --lang, or train on that tokenizer's tokens with "
+                "--corpora.train.augmenter.level 1."
+            )
+        if scores.caveat:
+            text = f"agreement {f1:.2f} on dev ({self._size})."
+        else:
+            low, high = (100 * bound for bound in f1_interval(scores.per_document))
+            text = f"F1 {f1:.2f} on dev (95% interval {low:.1f} to {high:.1f}, from {self._size})."
+        if plain != f1:
+            text += f" On plain strings it is {plain:.2f}."
+        if self.kept:
+            text += " That is of your own labels, as `evaluate --labels` scores them."
+        if self.kept and (on_kept := score(examples, only=self.kept).overall).gold:
+            text += f" On the kept labels it agrees with the old model at {100 * on_kept.f1:.1f}."
+        say(f"Kept the best weights: {text}")
+        if scores.caveat:
+            logger.warning(scores.caveat)
+        if not scores.overall.correct:
+            logger.warning(
+                "The model finds none of the development entities. Train it for longer, or on "
+                "more data."
+            )
 
 
 @contextmanager
-def running(nlp: Language, names: list[str]) -> Iterator[None]:
-    """Only these components, with no word of calibration: the kept weights will have it."""
-    with nlp.select_pipes(enable=names), warnings.catch_warnings():
+def uncalibrated() -> Iterator[None]:
+    """Say nothing of calibration: the kept weights will have it."""
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", UncalibratedWarning)
         yield
-
-
-def tally(examples: Iterable[Example], counts: Callable[[str], bool]) -> np.ndarray:
-    """[documents, 2]: the right entities, and the wrong or missed ones, of labels that count."""
-    rows = []
-    for example in examples:
-        judge = make_judge(example)
-        found = [judge(e.start, e.end, e.label_) for e in example.x.ents if counts(e.label_)]
-        n_gold, n_right = sum(counts(e.label_) for e in example.y.ents), found.count(True)
-        rows.append((n_right, found.count(False) + n_gold - n_right))
-    return np.array(rows)
-
-
-def f1_of(right: np.ndarray, errors: np.ndarray, axis: int = -1) -> np.ndarray:
-    return 2 * right.sum(axis) / np.maximum(2 * right.sum(axis) + errors.sum(axis), 1)
-
-
-def f1_interval(tallies: np.ndarray) -> tuple[float, float]:
-    """A 95% interval that covers both a bootstrap over documents and Wilson's over entities.
-
-    The first alone is far too narrow for a few documents, and has no width for a perfect score.
-    """
-    right, errors = tallies.T
-    test = scipy.stats.binomtest(int(right.sum()), max(int(tallies.sum()), 1))
-    bounds = [2 * share / (1 + share) for share in test.proportion_ci(method="wilson")]
-    if len(tallies) > 1:
-        bounds += scipy.stats.bootstrap(
-            (right, errors),
-            f1_of,
-            paired=True,
-            method="percentile",
-            n_resamples=_RESAMPLES,
-            batch=100,
-            rng=np.random.default_rng(0),
-        ).confidence_interval
-    return float(min(bounds)), float(max(bounds))

@@ -7,19 +7,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from shutil import copyfile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.language import Language
 
 from ..corpus.writers import to_json_line
 from ..output import write_file
+from ..progress import say, with_progress
 from ..segments import cut
-from .files import commit
-from .progress import Progress
-from .texts import Text
 
 _BATCH_CHARACTERS = 20_000  # what a kill can lose: under half a minute of a transformer's work
+
+
+class Text(NamedTuple):
+    place: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,9 @@ class Labelling:
     def draft(self) -> Path:
         return self.target.with_suffix(".partial.jsonl")
 
-    def run(self, texts: list[Text], progress: Progress, *, resume: bool, force: bool) -> None:
-        """An earlier `target` stays until the new one is whole."""
-        done = 0 if force else self._go_on(texts, resume)
-        if done:
-            progress.say(f"The teacher has labelled {done:,} of {len(texts):,} texts already.")
+    def run(self, texts: list[Text], resume: bool) -> None:
+        if done := self._go_on(texts, resume):
+            say(f"The teacher has labelled {done:,} of {len(texts):,} texts already.")
         else:
             self.draft.write_bytes(b"")
             self._write_notes({"teacher": _identity(self.teacher), "tokens": 0, "seconds": 0.0})
@@ -44,10 +45,10 @@ class Labelling:
             return
         with self.draft.open("ab") as file:
             lines = self._label(texts[done:])
-            for line in progress.track(lines, len(texts), "Labelling", "text", done):
+            for line in with_progress(lines, "Labelling", len(texts), "texts", done):
                 file.write(line)
                 file.flush()
-        commit(self.draft, self.target)
+        self.draft.replace(self.target)
 
     def tokens_a_second(self) -> float:
         notes = self._read_notes()

@@ -1,5 +1,6 @@
 """The part of a config that says how to train: [training], [corpora] and [initialize]."""
 
+import math
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from copy import deepcopy
@@ -12,6 +13,7 @@ from spacy import util
 from spacy.language import DEFAULT_CONFIG, Language
 from spacy.schemas import ConfigSchemaTraining
 from spacy.training import Example
+from spacy.training.loop import create_train_batches
 from spacy.training.pretrain import get_tok2vec_ref
 from thinc.api import Config, CupyOps, fix_random_seed, get_current_ops, set_gpu_allocator
 
@@ -20,11 +22,20 @@ from ..corpus.examples import CORPUS_READER, make_examples
 from ..corpus.options import checked_options
 from ..pipeline.component import CALIBRATE_CALLBACK
 from ..settings import check_int, check_number
-from .length import length_for
-from .loop import Batch, shuffled_batches
 from .roles import Roles
 
+Batch = tuple[int, list[Example]]  # with its epoch
+
 _SPLITS = ("train", "dev")
+_BUILT = ("nlp.", "components.", "paths.train", "paths.dev", "paths.vectors")
+_STEPS, _FREQUENCY = "training.max_steps", "training.eval_frequency"
+_SCHEDULE = "training.optimizer.learn_rate"
+# Steps grow with the root of the tokens. From trained weights, 30 news articles get 500. From
+# nothing it takes twice as many: 5,900 for CoNLL-2003, and 26,000 for four million tokens.
+_STEPS_PER_ROOT, _FEWEST_STEPS, _ROUNDING = 6.5, 200, 50
+# A small development set gets few evaluations, or it would choose early weights by luck.
+_EVALUATIONS, _FEW_EVALUATIONS, _FREQUENCY_RANGE = 10, 2, (25, 1000)
+_LONGEST_WARMUP = 100
 
 
 class Plan:
@@ -34,7 +45,12 @@ class Plan:
         overrides: Mapping[str, Any],
         read_options: Mapping[str, Any] | None = None,
     ) -> None:
-        self._read_options = dict.fromkeys(_SPLITS, checked_options(read_options))
+        if idle := [key for key in overrides if f"{key}.".startswith(_BUILT)]:
+            raise ValueError(
+                f"The override '{idle[0]}' would have no effect, since the pipeline is already "
+                f"built. Give a component's settings to nlp.add_pipe or spacy.load."
+            )
+        self._read_options = checked_options(read_options)
         self._overrides = overrides
         self._shipped = None if isinstance(config, Config) or not is_shipped(config) else config
         if isinstance(config, Config):
@@ -61,15 +77,15 @@ class Plan:
             self.training["dropout"] = float(self.training["dropout"])
         self.resolve()
 
-    def warn_of_idle_steps(self) -> None:
-        schedule = self.training["optimizer"].get("learn_rate")
-        last_step = schedule.get("total_steps") if isinstance(schedule, dict) else None
-        if last_step and self.training["max_steps"] > last_step:
-            warnings.warn(
-                f"The learning rate's schedule ends at step {last_step:,}, before max_steps. "
-                f"Set training.optimizer.learn_rate.total_steps to {self.training['max_steps']}.",
-                stacklevel=6,
-            )
+    def set_up(self, nlp: Language) -> None:
+        """Choose the GPU's allocator, and run the [initialize] callbacks that `nlp` has not had."""
+        if self.training["gpu_allocator"] and isinstance(get_current_ops(), CupyOps):
+            set_gpu_allocator(self.training["gpu_allocator"])
+        for key in "before_init", "after_init":
+            block, had = (c["initialize"][key] for c in (self._config, nlp.config.interpolate()))
+            if block and not (had and block.items() <= had.items()):
+                util.registry.resolve({key: block})[key](nlp)
+                nlp.config["initialize"][key] = block
 
     def scale_to(self, n_tokens: int, has_weights: bool, has_small_dev: bool) -> None:
         """Fit the length of training to the data, but for the settings that the user chose."""
@@ -116,10 +132,6 @@ class Plan:
             block["before_to_disk"] = None
         return util.registry.resolve(block, schema=ConfigSchemaTraining)
 
-    def set_gpu_allocator(self) -> None:
-        if self.training["gpu_allocator"] and isinstance(get_current_ops(), CupyOps):
-            set_gpu_allocator(self.training["gpu_allocator"])
-
     def seed(self, step: int | None = None) -> None:
         """Seed every generator. With a seed for each step, resuming needs no random state."""
         seed = self.training["seed"]
@@ -128,7 +140,9 @@ class Plan:
         if seed is not None:
             fix_random_seed(seed)
 
-    def prepare(self, nlp: Language, examples: Iterable[Example], split: str) -> list[Example]:
+    def make_examples(
+        self, nlp: Language, examples: Iterable[Example], split: str
+    ) -> list[Example]:
         """Cut and augment the "train" or "dev" examples as the config's reader would."""
         reader = self._reader(split)
         options = {"max_length": reader.get("max_length", 0), "augmenter": reader.get("augmenter")}
@@ -137,12 +151,7 @@ class Plan:
 
     def read_options(self, split: str) -> dict[str, Any]:
         """The reader's flags for the "train" or "dev" data: the config's, then the caller's."""
-        return checked_options(self._reader(split).get("read_options")) | self._read_options[split]
-
-    def drop_read_options(self, split: str) -> None:
-        """For data that is no longer in the user's form."""
-        self._reader(split).pop("read_options", None)
-        self._read_options[split] = {}
+        return checked_options(self._reader(split).get("read_options")) | self._read_options
 
     def _reader(self, split: str) -> dict[str, Any]:
         try:
@@ -163,7 +172,7 @@ class Plan:
         if not block:
             warnings.warn(
                 "init_tok2vec is not used, as no [pretraining] block names its layer.",
-                stacklevel=7,
+                stacklevel=4,
             )
         elif block.get("component") in fresh:
             layer = get_tok2vec_ref(nlp, {"layer": "", **block})
@@ -181,7 +190,7 @@ class Plan:
                 raise ValueError("training.batcher left no batch. Set discard_oversize = false.")
             return batches
 
-        batches = shuffled_batches(nlp, examples, checked_batcher, max_epochs)
+        batches = create_train_batches(nlp, lambda _: examples, checked_batcher, max_epochs)
         for step in islice(count(), self._step_limit()):
             self.seed(step)
             batch = next(batches, None)
@@ -191,6 +200,14 @@ class Plan:
 
     def count_steps(self, nlp: Language, examples: list[Example]) -> int | None:
         """How many steps there are unless patience runs out."""
+        schedule = self.training["optimizer"].get("learn_rate")
+        last_step = schedule.get("total_steps") if isinstance(schedule, dict) else None
+        if last_step and self.training["max_steps"] > last_step:
+            warnings.warn(
+                f"The learning rate's schedule ends at step {last_step:,}, before max_steps. "
+                f"Set {_SCHEDULE}.total_steps to {self.training['max_steps']}.",
+                stacklevel=4,
+            )
         if self.training["max_epochs"] > 0:
             return sum(1 for _ in self.batches(nlp, examples))
         return self._step_limit()
@@ -211,7 +228,7 @@ class Plan:
         }
         return util.dict_to_dot({"training": self.training, "corpora": readers})
 
-    def record(self, nlp: Language, roles: Roles, paths: Mapping[str, Any]) -> None:
+    def record(self, nlp: Language, roles: Roles) -> None:
         """Make the pipeline's config describe this training, in place of the one before."""
         config = nlp.config
         weights = dict.fromkeys(config["training"]["score_weights"])
@@ -224,10 +241,32 @@ class Plan:
             "score_weights": weights | self.score_weights(nlp, roles),
         }
         config["system"]["seed"] = self.training["seed"]
-        for split, path in paths.items():
-            config["paths"][split] = path
+        for split in _SPLITS:
+            config["paths"][split] = None
             config["corpora"][split] = deepcopy(self._reader(split))
-            if self._read_options[split] and self._reader(split).get("@readers") == CORPUS_READER:
+            if self._read_options and self._reader(split).get("@readers") == CORPUS_READER:
                 config["corpora"][split]["read_options"] = self.read_options(split)
             if "path" in config["corpora"][split]:
                 config["corpora"][split]["path"] = f"${{paths.{split}}}"
+
+
+def length_for(
+    n_tokens: int, has_weights: bool, has_small_dev: bool, chosen: Mapping[str, Any]
+) -> dict[str, int]:
+    """How long to train, as settings that agree with the `chosen` ones and leave those out."""
+    steps = max(_STEPS_PER_ROOT * math.sqrt(n_tokens), _FEWEST_STEPS) * (1 if has_weights else 2)
+    steps = round(steps / _ROUNDING) * _ROUNDING
+    steps = chosen.get(_STEPS, chosen.get(f"{_SCHEDULE}.total_steps", steps))
+    if not steps or chosen.get("training.max_epochs", 0) > 0:
+        return {}
+    lowest, highest = _FREQUENCY_RANGE
+    frequency = steps // (_FEW_EVALUATIONS if has_small_dev else _EVALUATIONS)
+    frequency = chosen.get(_FREQUENCY, min(max(frequency, lowest), highest))
+    settings = {
+        _STEPS: steps,
+        _FREQUENCY: frequency,
+        "training.patience": max(steps // 2, 4 * frequency),
+        f"{_SCHEDULE}.total_steps": steps,
+        f"{_SCHEDULE}.warmup_steps": min(steps // 10, _LONGEST_WARMUP),
+    }
+    return {key: value for key, value in settings.items() if key not in chosen}

@@ -1,6 +1,6 @@
 """What each component of a pipeline does while one of them is trained."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ from spacy.language import Language
 from thinc.api import Model
 
 from ..ml.frozen import FROZEN_NAME
+from ..pipeline import find_recognizer
 from ..pipeline.surroundings import STOCK_FACTORIES
 
 FACTORY = "nsr_ner"
@@ -15,11 +16,12 @@ FACTORY = "nsr_ner"
 
 @dataclass(frozen=True)
 class Roles:
-    """Names of enabled components, in pipeline order. Those after the recognizer never run."""
+    """Names of enabled components, in pipeline order."""
 
     before: list[str]  # Frozen and independent of training, so each Doc needs them only once.
     live: list[str]  # From the first encoder that the recognizer listens to, up to itself.
     trained: list[str]  # Those of `live` whose weights change.
+    after: list[str]  # They may change the entities, and so run on the development data.
 
     @property
     def recognizer(self) -> str:
@@ -38,19 +40,19 @@ def stock_recognizers(nlp: Language) -> list[str]:
     return [n for n in nlp.component_names if nlp.get_pipe_meta(n).factory in STOCK_FACTORIES]
 
 
-def find_recognizer(nlp: Language, name: str | None) -> str:
+def recognizer_to_train(nlp: Language, name: str | None) -> str:
     """spaCy's own recognizer is trained only if it is named."""
-    names = recognizer_names(nlp) + [stock for stock in stock_recognizers(nlp) if stock == name]
-    if not names:
-        raise ValueError(f'The pipeline has no {FACTORY}. Add it with nlp.add_pipe("{FACTORY}").')
-    if name is None and len(names) == 1:
-        name = names[0]
-    if name not in names:
-        choices = ", ".join(map(repr, names))
-        raise ValueError(f"The component to train is {name!r}, but must be one of {choices}.")
-    if name in nlp.disabled:
-        raise ValueError(f"'{name}' is disabled. Call nlp.enable_pipe({name!r}) to train it.")
-    return name
+    if name and name in nlp.pipe_names and name in stock_recognizers(nlp):
+        return name
+    return find_recognizer(nlp, name).name
+
+
+def replace_recognizer(nlp: Language, name: str, settings: Mapping[str, Any]) -> None:
+    """Put a new component, with no weights and these settings changed, in the old one's place."""
+    old: Any = nlp.get_pipe(name)
+    config = {**nlp.config.interpolate()["components"][name], **settings}
+    new: Any = nlp.replace_pipe(name, config.pop("factory"), config=config)
+    new.vocab = old.vocab  # The pipeline's own, not the scratch one that it has during training.
 
 
 def assign_roles(nlp: Language, recognizer: str, frozen: Collection[str] = ()) -> Roles:
@@ -61,7 +63,10 @@ def assign_roles(nlp: Language, recognizer: str, frozen: Collection[str] = ()) -
     encoders = encoders_of(nlp, recognizer)
     own = [n for n in encoders if n not in frozen and _listening_to(nlp, n) == [recognizer]]
     first = upstream.index(encoders[0]) if encoders else len(upstream)
-    roles = Roles(upstream[:first], [*upstream[first:], recognizer], [*own, recognizer])
+    after = [n for n in nlp.pipe_names[len(upstream) + 1 :] if not lacks_weights(nlp.get_pipe(n))]
+    while after and not _may_set_entities(nlp, after[-1]):
+        after.pop()
+    roles = Roles(upstream[:first], [*upstream[first:], recognizer], [*own, recognizer], after)
     for name in [*roles.before, *roles.annotating]:
         if lacks_weights(nlp.get_pipe(name)):
             raise ValueError(
@@ -69,6 +74,13 @@ def assign_roles(nlp: Language, recognizer: str, frozen: Collection[str] = ()) -
                 f"or train it together with '{recognizer}' through `spacy train`."
             )
     return roles
+
+
+def _may_set_entities(nlp: Language, name: str) -> bool:
+    """Few users' components declare what they assign, and `span_ruler` declares too little."""
+    meta = nlp.get_pipe_meta(name)
+    declares_nothing = not (meta.assigns or meta.retokenizes)
+    return "doc.ents" in meta.assigns or declares_nothing or meta.factory == "span_ruler"
 
 
 def encoders_of(nlp: Language, recognizer: str) -> list[str]:

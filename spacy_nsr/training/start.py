@@ -1,9 +1,7 @@
 """Starting from another pipeline's recognizer, to learn other labels."""
 
-import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from copy import deepcopy
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,32 +10,39 @@ from spacy.language import Language
 from spacy.training import Example
 
 from ..config import component_defaults
+from ..corpus.errors import printable
 from ..ml.model import relabel_output
-from ..pipeline import SkipChainRecognizer
+from ..pipeline import SkipChainRecognizer, recognizers
 from ..pipeline.labels import check_labels
 from ..pipeline.seen_names import SeenNames
 from ..pipeline.storage import new_cfg
 from ..pipeline.surroundings import vectors_fingerprint
-from ..pipeline.tuning import Tuning
-from .assembly import reconfigure
+from ..progress import say
 from .keeping import predict_entities
-from .roles import FACTORY, encoders_of, lacks_weights, listeners, recognizer_names
+from .roles import (
+    FACTORY,
+    encoders_of,
+    lacks_weights,
+    listeners,
+    recognizer_names,
+    replace_recognizer,
+)
 
 _MATCHING_TOKENS = 30_000  # enough to see which of the old labels each new one is like
 _LEAST_LIKENESS = 0.25  # as a share of the new label's entities
 
 
 class Start:
-    """A trained `nsr_ner` in its pipeline, which stays as it is."""
+    """The trained `nsr_ner` of `source` as the start of `name` in `nlp`. It stays as it is."""
 
-    def __init__(self, source: Language, preferred_name: str) -> None:
+    def __init__(self, source: Language, nlp: Language, name: str) -> None:
         names = recognizer_names(source)
         if not names:
             raise ValueError(
                 f"The pipeline to start from has no {FACTORY}, only {source.component_names}. "
                 "To train inside it use --base, and to learn from its labels --teacher."
             )
-        self.name = preferred_name if preferred_name in names else names[-1]
+        self.name = name if name in names else names[-1]
         self.nlp = _with_own_encoder(source, self.name)
         self.pipe: Any = self.nlp.get_pipe(self.name)
         if lacks_weights(self.pipe):
@@ -45,8 +50,6 @@ class Start:
                 f"'{self.name}' of the pipeline to start from has not been trained. Give a trained "
                 "pipeline, such as en_nsr."
             )
-
-    def check_fits(self, nlp: Language, name: str) -> None:
         pipe = nlp.get_pipe(name)
         if not isinstance(pipe, SkipChainRecognizer) or listeners(pipe):
             raise ValueError(
@@ -63,32 +66,36 @@ class Start:
                     "vectors or none."
                 )
 
+    def lend_vectors(self, nlp: Language) -> None:
+        """Copy the start's vectors, if it reads any, into a pipeline that has none."""
+        if nlp.vocab.vectors.size or not self.pipe.cfg["vectors"]:
+            return
+        source, vectors = self.nlp.vocab, nlp.vocab.vectors
+        vectors.from_bytes(source.vectors.to_bytes(exclude=["strings"]), exclude=["strings"])
+        vectors.name = source.vectors.name
+        for key in vectors.key2row:
+            if key in source.strings:
+                nlp.vocab.strings.add(source.strings[key])
+        for lexeme in nlp.vocab:
+            lexeme.rank = vectors.key2row.get(lexeme.orth, util.OOV_RANK)
+        origin = self.nlp.config.interpolate()["initialize"]["vectors"]
+        nlp.config["paths"]["vectors"] = str(self.nlp.path) if self.nlp.path else origin
+        nlp.config["initialize"]["vectors"] = "${paths.vectors}"
+
     def hand_over(
         self, nlp: Language, name: str, labels: Sequence[str], examples: list[Example]
-    ) -> str:
-        """Give the named component this model, for `labels`. Returns a hash of the weights."""
-        pipe: Any = nlp.get_pipe(name)
+    ) -> None:
+        """Replace the named component by one with this model, for `labels`."""
         labels = check_labels(labels, self.pipe.model)
+        if dropped := printable(", ".join(sorted(set(self.pipe.labels) - set(labels)))):
+            say(f"Dropping the labels that --keep does not name: {dropped}.")
         likeness = self._likeness(labels, examples)
-        weights, vectors = self.pipe.model.to_bytes(), self.pipe.cfg["vectors"]
-        checksum = _checksum(self.pipe)
-        if vectors and not nlp.vocab.vectors.size:
-            _copy_vectors(self.nlp, nlp)
-        theirs = deepcopy(self.nlp.config.interpolate()["components"][self.name])
-        settings = {"model": theirs["model"]}
-        # The heads have learnt to score the edges of the start's rule. A rule of the user's wins.
-        is_default = nlp.get_pipe_config(name)["skip_edges"] == component_defaults()["skip_edges"]
-        if is_default and theirs["skip_edges"]:
-            settings["skip_edges"] = theirs["skip_edges"]
-        reconfigure(nlp, name, settings)
-        nlp.get_pipe_config(name)["pretrained"] = None  # Those weights may not fit this model.
-        relabel_output(pipe.model.from_bytes(weights), likeness)
+        take_architecture(nlp, name, self.nlp.config.interpolate()["components"][self.name])
+        pipe: Any = nlp.get_pipe(name)
+        relabel_output(pipe.model.from_bytes(self.pipe.model.to_bytes()), likeness)
         pipe.seen_names = SeenNames.from_bytes(self.pipe.seen_names.to_bytes())
-        pipe.tuning = Tuning()
+        vectors = self.pipe.cfg["vectors"]
         pipe.cfg = new_cfg() | {"labels": labels, "trained": True, "vectors": vectors}
-        for label in labels:
-            nlp.vocab.strings.add(label)
-        return checksum
 
     def _likeness(self, labels: Sequence[str], examples: list[Example]) -> np.ndarray:
         """[new, old]: the share of each old label's weights in each new label's.
@@ -97,7 +104,8 @@ class Start:
         that PER begins as PERSON. One that is like none of the old labels is the mean of all.
         """
         old, guesses = self.pipe.labels, defaultdict[str, Counter[str | None]](Counter)
-        docs = [example.reference for example in _sample(examples)]
+        n_tokens = sum(len(example.reference) for example in examples)
+        docs = [example.reference for example in examples[:: 1 + n_tokens // _MATCHING_TOKENS]]
         for doc, found in zip(docs, predict_entities(self.nlp, self.name, docs), strict=True):
             theirs = {(start, end): label for start, end, label in found}
             for ent in doc.ents:
@@ -111,14 +119,20 @@ class Start:
         return likeness
 
 
-def _sample(examples: list[Example]) -> Iterable[Example]:
-    n_tokens = sum(len(example.reference) for example in examples)
-    return examples[:: 1 + n_tokens // _MATCHING_TOKENS]
+def take_architecture(nlp: Language, name: str, theirs: Mapping[str, Any]) -> None:
+    """Replace the named component by an untrained one with the model of the settings `theirs`."""
+    settings = {"model": theirs["model"], "pretrained": None}
+    # The heads have learnt to score the edges of their own rule. A rule of the user's wins.
+    is_default = nlp.get_pipe_config(name)["skip_edges"] == component_defaults()["skip_edges"]
+    if is_default and theirs["skip_edges"]:
+        settings["skip_edges"] = theirs["skip_edges"]
+    replace_recognizer(nlp, name, settings)
 
 
-def _checksum(pipe: SkipChainRecognizer) -> str:
-    """Of the heads, which differ whenever the encoders do, and always give the same bytes."""
-    return hashlib.sha256(pipe.model.get_ref("heads").shims[0].to_bytes()).hexdigest()
+def ignores_vectors(nlp: Language) -> bool:
+    """Whether it has a trained recognizer, and none that was trained with the Vocab's vectors."""
+    trained = [pipe for pipe in recognizers(nlp) if pipe.is_trained]
+    return bool(trained) and not any(pipe.cfg["vectors"] for pipe in trained)
 
 
 def _with_own_encoder(source: Language, name: str) -> Language:
@@ -129,16 +143,3 @@ def _with_own_encoder(source: Language, name: str) -> Language:
     copy.from_bytes(source.to_bytes(exclude=["vocab"]), exclude=["vocab"])
     copy.replace_listeners(encoders_of(copy, name)[-1], name, ["model.tok2vec"])
     return copy
-
-
-def _copy_vectors(source: Language, nlp: Language) -> None:
-    for string in source.vocab.strings:
-        nlp.vocab.strings.add(string)
-    vectors = nlp.vocab.vectors
-    vectors.from_bytes(source.vocab.vectors.to_bytes(exclude=["strings"]), exclude=["strings"])
-    vectors.name = source.vocab.vectors.name
-    for lexeme in nlp.vocab:
-        lexeme.rank = vectors.key2row.get(lexeme.orth, util.OOV_RANK)
-    origin = source.config.interpolate()["initialize"]["vectors"]
-    nlp.config["paths"]["vectors"] = str(source.path) if source.path else origin
-    nlp.config["initialize"]["vectors"] = "${paths.vectors}"

@@ -16,7 +16,7 @@ from spacy_nsr import pretrained, read_conll
 from spacy_nsr.cli import app
 from spacy_nsr.config import load_config
 from spacy_nsr.corpus.examples import make_examples
-from spacy_nsr.training.output import Output
+from spacy_nsr.training.output import RunFolder
 from tests.support import FORMAT_1, SAMPLE, TINY
 from tests.training.tiny import LISTENER, SCHEDULE, TOK2VEC, weights
 
@@ -26,7 +26,8 @@ def flags(settings):
 
 
 QUICK = flags(SCHEDULE | {"training.max_steps": 2})
-SMALL = flags(util.dict_to_dot({"components": {"nsr_ner": TINY}}))
+MODEL = flags(util.dict_to_dot({"components": {"nsr_ner": TINY}}))
+SMALL = ["--lang=xx", *MODEL]  # English's tokenizer is slow to make.
 
 
 @pytest.fixture
@@ -73,8 +74,7 @@ def test_from_a_config_whose_saved_copy_describes_the_run(train, vectors):
     assert nlp.vocab.has_vector("the")
     assert nlp.get_pipe("nsr_ner").labels == ("LOC", "ORG", "PER")
     config = nlp.config.interpolate()
-    assert config["corpora"]["dev"]["path"] == "train.conll"
-    assert config["initialize"]["vectors"] == vectors
+    assert not any(config["paths"].values())
     assert config["training"]["max_steps"] == 2
     assert config["components"]["nsr_ner"]["model"]["unary_width"] == TINY["model"]["unary_width"]
 
@@ -107,17 +107,21 @@ def test_a_base_that_has_the_component_trains_on(train, trained_path):
     nlp = spacy.load("out/model-best")
     assert nlp.pipe_names == ["nsr_ner"]
     assert nlp.get_pipe("nsr_ner").min_confidence == 0.25
+    vectors = spacy.blank("en")
+    vectors.vocab.set_vector("the", np.ones(4, dtype="f"))
+    vectors.to_disk("vectors")
+    assert "no effect" in train("--base", trained_path, "--vectors", "vectors", "--force", status=1)
 
 
 def test_a_teacher_labels_raw_text_in_its_own_language(train, tmp_path):
     teacher = spacy.blank("nl")
     teacher.add_pipe("entity_ruler").add_patterns([{"label": "THE", "pattern": "the"}])
     teacher.to_disk("teacher")
-    assert "agrees with the teacher" in train("--teacher", "teacher", *SMALL)
+    assert "agrees with the teacher" in train("--teacher", "teacher", *MODEL)
     nlp = spacy.load("out/model-best")
     assert (nlp.lang, nlp.get_pipe("nsr_ner").labels) == ("nl", ("THE",))
     assert [source["name"] for source in nlp.meta["sources"]] == ["nl_pipeline 0.0.0"]
-    assert "12 of 12 texts already" in train("--teacher", "teacher", *SMALL, "--resume")
+    assert "12 of 12 texts already" in train("--teacher", "teacher", *MODEL, "--resume")
     assert "its own teacher" in train("--teacher", "out/model-best", "--force", status=1)
 
 
@@ -126,7 +130,7 @@ def rename_label(old, new):
     path.write_text(path.read_text().replace(f"-{old}\n", f"-{new}\n"))
 
 
-def test_a_start_brings_its_tokenizer_and_its_model(train, vectors):
+def test_a_start_brings_its_tokenizer_and_its_model(train):
     rename_label("PER", "HUMAN")
     assert "does not name: PER" in train("--start-from", FORMAT_1)
     nlp, start = spacy.load("out/model-best"), spacy.load(FORMAT_1)
@@ -134,8 +138,7 @@ def test_a_start_brings_its_tokenizer_and_its_model(train, vectors):
     assert nlp.get_pipe_config("nsr_ner")["model"] == start.get_pipe_config("nsr_ner")["model"]
     assert len(nlp.make_doc("can't, (really)")) == len(start.make_doc("can't, (really)")) == 2
     assert "Resuming" in train("--start-from", FORMAT_1, "--resume")
-    output = train("--start-from", FORMAT_1, "--lang", "xx", "--vectors", vectors, "--force")
-    assert "does not read the pipeline's vectors" in output
+    train("--start-from", FORMAT_1, "--lang", "xx", "--force")
     assert spacy.load("out/model-best").lang == "xx"
 
 
@@ -174,7 +177,7 @@ def test_every_option_takes_a_shipped_pipeline(train, tmp_path, monkeypatch):
     ]:
         train(*arguments, "--force")
         assert spacy.load("out/model-best").get_pipe("nsr_ner").labels == labels
-    assert "Use --start-from to get them" in train("--vectors", "en_nsr", "--force", *SMALL)
+    assert "Use --start-from to get" in train("--vectors", "en_nsr", "--force", *MODEL, status=1)
 
 
 def test_a_config_for_spacys_own_ner_is_trained_and_resumed(train, tmp_path):
@@ -218,6 +221,8 @@ def test_reader_flags_reach_the_reader(train):
         (["--teacher", "blank:en"], "--teacher that finds entities"),
         (["--start-from", "vectors"], "has no nsr_ner"),
         (["--start-from", FORMAT_1, *SMALL], "the start brings its own model"),
+        (["--start-from", FORMAT_1, "--vectors", "vectors"], "--vectors would have no effect"),
+        (["--labels", "PER,PLACE"], "--labels names 'PLACE'"),
         (["--keep", "DATE"], "Give --base or --start-from"),
         (["--resume", "--force"], "Choose one"),
     ],
@@ -227,7 +232,7 @@ def test_bad_arguments(train, vectors, arguments, message):
 
 
 def test_a_folder_in_use_is_refused(train, tmp_path):
-    with Output(tmp_path / "out", resume=False, force=False):
+    with RunFolder(tmp_path / "out", resume=False, force=False):
         assert "in use by another run" in train(*SMALL, status=1)
 
 
@@ -282,7 +287,8 @@ def test_the_meta_is_not_the_bases(train, base, tmp_path):
 def test_the_saved_config_reads_the_data_as_the_command_did(train):
     train(*SMALL, "--split-every", "2", "--corpora.train.augmenter", "null")
     nlp = spacy.load("out/model-best")
-    corpus = spacy.registry.resolve({"c": nlp.config.interpolate()["corpora"]["train"]})["c"]
+    block = nlp.config.interpolate()["corpora"]["train"] | {"path": "train.conll"}
+    corpus = spacy.registry.resolve({"c": block})["c"]
     assert max(len(list(example.reference.sents)) for example in corpus(nlp)) == 2
 
 
@@ -306,3 +312,47 @@ def test_pretrained_weights_are_the_start(train, tmp_path):
     np.testing.assert_allclose(*map(np.concatenate, tables), atol=1e-6)
     assert "no file" in train(*SMALL, "--force", "--paths.init_tok2vec", "absent.bin", status=1)
     assert "is not used" in train(*SMALL, "--force", "--paths.init_tok2vec", "weights.bin")
+
+
+@pytest.mark.parametrize("form", ["columns", "offsets"])
+def test_chinese_is_trained_with_its_own_tokenizer(train, form):
+    towns = ["北京", "上海", "广州", "深圳"] * 5
+    rows = "我 O\n住 O\n在 O\n{} B-LOC\n{} I-LOC\n。 O\n\n"
+    spans = [{"start": 3, "end": 5, "label": "LOC"}]
+    lines = (json.dumps({"text": f"我住在{town}。", "spans": spans}) for town in towns)
+    text = "".join(rows.format(*town) for town in towns) if form == "columns" else "\n".join(lines)
+    Path("train.conll").write_text(text, encoding="utf-8")
+    assert "--lang" in train(*SMALL, status=1)
+    train(*SMALL, "--lang", "zh", "--training.max_steps=20")
+    assert [ent.text for ent in spacy.load("out/model-best")("我住在上海。").ents] == ["上海"]
+
+
+@spacy.registry.callbacks("tests.change_tokenizer")
+def make_change(how):
+    def change(nlp):
+        if how == "rule":
+            nlp.tokenizer.add_special_case("gimme", [{"ORTH": "gim"}, {"ORTH": "me"}])
+        elif how == "function":
+            nlp.tokenizer.token_match = lambda text: None
+        else:
+            nlp.tokenizer = spacy.blank("zh").tokenizer
+
+    return change
+
+
+@pytest.mark.parametrize("option", ["--start-from", "--base"])
+def test_a_callback_that_changes_the_tokenizer_is_applied_or_refused(train, option):
+    def arguments(how):
+        callback = {"@callbacks": "tests.change_tokenizer", "how": how}
+        return option, FORMAT_1, *flags({"initialize.before_init": callback})
+
+    for how in "function", "class":
+        output = train(*arguments(how), status=1)
+        assert "could not be saved and loaded again" in output and "Training" not in output
+    train(*arguments("rule"))
+    assert len(spacy.load("out/model-best").make_doc("gimme")) == 2
+
+
+def test_another_tokenizer_may_be_named(train):
+    train(*SMALL, "--lang", "zh", "--nlp.tokenizer.@tokenizers", "spacy.Tokenizer.v1")
+    assert len(spacy.load("out/model-best").make_doc("two words")) == 2

@@ -7,7 +7,7 @@ from spacy.tokens import Span
 from spacy.training import Example
 
 from spacy_nsr.corpus.docs import set_gold_entities
-from spacy_nsr.pipeline.gold import gold_sets, gold_tags, make_judge, warn_of_lost_entities
+from spacy_nsr.pipeline.gold import gold_sets, gold_tags, warn_of_lost_entities
 from spacy_nsr.pipeline.tags import TagScheme
 from tests.support import make_doc, sample_docs, sample_examples, spans, tiny_nlp, train
 
@@ -124,17 +124,6 @@ def test_entities_lost_to_tokenisation_are_counted(caplog):
     assert not caplog.text
     warn_of_lost_entities([example("UK-based Acme", "UK/B-X -based Acme/B-X")])
     assert "1 of 2 training entities" in caplog.text
-
-
-def test_a_span_is_not_judged_where_the_gold_is_silent():
-    judge = make_judge(example("Ann Lee met Bo", "Ann/B-X Lee/I-X met Bo/-"))
-    verdicts = judge(0, 2, "X"), judge(0, 1, "X"), judge(0, 2, "Y"), judge(3, 4, "X")
-    assert verdicts == (True, False, False, None)
-
-
-def test_a_rejected_span_is_judged_wrong():
-    judge = make_judge(answered("a b", "a/B-X b/-", (1, 2, "X"), (0, 1, "X")))
-    assert (judge(1, 2, "X"), judge(1, 2, "Y"), judge(0, 1, "X")) == (False, None, True)
 
 
 def test_an_unknown_label_or_another_text_is_refused():

@@ -70,7 +70,7 @@ def test_training_on_dev_reads_both_sets_and_keeps_the_last_weights(project):
     project("fetch", "convert", "configure", "train", overrides=overrides, train_on_dev=True)
     run = Path("training/sample/nsr")
     best = spacy.load(run / "model-best")
-    data = Path(best.config.interpolate()["corpora"]["train"]["path"])
+    data = run / "data"
     for split in ["train.spacy", "dev.spacy"]:
         assert (data / split).read_bytes() == Path("corpus/sample", split).read_bytes()
     assert read_snapshot(run / "checkpoint" / "best.safetensors")[0].facts["step"] == 2

@@ -8,8 +8,8 @@ from spacy.training import Example
 from spacy_nsr import fit
 from spacy_nsr.corpus.examples import make_examples
 from spacy_nsr.pipeline import SkipChainRecognizer
-from spacy_nsr.training.run import Run
-from tests.support import TINY, tiny_nlp
+from spacy_nsr.training.loop import Run
+from tests.support import TINY
 from tests.training.tiny import (
     LISTENER,
     LISTENING_COMPONENT,
@@ -18,6 +18,7 @@ from tests.training.tiny import (
     first_docs,
     listening_nlp,
     tiny_fit,
+    tiny_nlp,
     weights,
 )
 
@@ -82,7 +83,7 @@ def test_the_seed_alone_decides_the_weights(tmp_path, capsys):
 def test_the_best_weights_are_kept_also_from_the_last_step(monkeypatch, tmp_path, best):
     judged = script_scores(monkeypatch, [0.9 if i == best else 0.1 * i for i in range(4)])
     nlp = tiny_nlp()
-    assert tiny_fit(nlp, output=tmp_path) == {"ents_f": 0.9}  # at steps 0, 5, 10 and 12
+    assert tiny_fit(nlp, output=tmp_path)["ents_f"] == 0.9  # of steps 0, 5, 10 and 12
     assert len(set(judged)) == 4
     assert heads(nlp) == heads(spacy.load(tmp_path / "model-best")) == judged[best]
 
@@ -157,7 +158,7 @@ def test_a_trained_model_gains_a_label_and_keeps_the_old_ones(trained_path):
 
 
 def pipeline_with_tagger():
-    nlp = spacy.blank("en")
+    nlp = spacy.blank("xx")
     nlp.add_pipe("tok2vec", config={"model": TOK2VEC})
     nlp.add_pipe("tagger", config={"model": {"tok2vec": LISTENER}})
     example = Example.from_dict(nlp.make_doc("Go home"), {"tags": ["V", "N"]})
@@ -213,7 +214,7 @@ def test_training_sees_what_the_components_before_it_hand_on(inputs):
 
 
 def test_data_in_any_form_gives_the_same_model(tmp_path):
-    docs = first_docs(spacy.blank("en"), "train", 4)
+    docs = first_docs(spacy.blank("xx"), "train", 4)
     DocBin(docs=docs).to_disk(tmp_path / "train.spacy")
     examples = [Example(doc, doc) for doc in docs]
     results = []
@@ -248,8 +249,8 @@ def test_held_out_documents_are_not_trained_on(inputs):
     [
         ({"train": ["Some text"]}, TypeError, r"train\[0\] is a str"),
         ({"train": []}, ValueError, "train data has no entities"),
-        ({"dev": [spacy.blank("en")("Some text")]}, ValueError, "dev data has no entities"),
-        ({"component": "ner"}, ValueError, "must be one of 'nsr_ner'"),
+        ({"dev": [spacy.blank("xx")("Some text")]}, ValueError, "dev data has no entities"),
+        ({"component": "ner"}, ValueError, "no nsr_ner called 'ner'"),
         ({"config": "nsrr"}, ValueError, "no config 'nsrr'"),
         ({"resume": True}, ValueError, "needs the folder"),
         ({"overrides": {"training.max_step": 1}}, ValueError, "max_step"),
@@ -267,7 +268,7 @@ def test_bad_arguments_are_refused_before_anything_changes(options, error, messa
 
 def test_pipelines_that_cannot_be_trained():
     with pytest.raises(ValueError, match="add_pipe"):
-        tiny_fit(spacy.blank("en"))
+        tiny_fit(spacy.blank("xx"))
     nlp = listening_nlp()
     with nlp.select_pipes(disable="tok2vec"), pytest.raises(ValueError, match="Add or enable"):
         tiny_fit(nlp)

@@ -11,16 +11,12 @@ import numpy as np
 import pytest
 import spacy
 import torch
-from safetensors import safe_open
-from safetensors.numpy import load_file, save_file
-from spacy.vectors import Vectors
 
-from spacy_nsr.training import files
 from spacy_nsr.training.checkpoints import read_snapshot
-from spacy_nsr.training.output import Output
-from spacy_nsr.training.run import Run
-from tests.support import ROOT, tiny_nlp
-from tests.training.tiny import first_docs, fit_until, listening_nlp, tiny_fit, weights
+from spacy_nsr.training.loop import Run
+from spacy_nsr.training.output import RunFolder
+from tests.support import ROOT
+from tests.training.tiny import first_docs, fit_until, listening_nlp, tiny_fit, tiny_nlp, weights
 
 LAST, BEST = "checkpoint/last.safetensors", "checkpoint/best.safetensors"
 
@@ -74,7 +70,7 @@ def test_callbacks_are_taken_through_the_same_steps_again(tmp_path, monkeypatch)
     seen = []
 
     def watch(nlp, at):
-        seen.append((at["step"], at["epoch"], nlp.meta.get("performance", {}).get("ents_f")))
+        seen.append((at["step"], at["epoch"], dict(nlp.meta.get("performance", {}))))
 
     spacy.registry.callbacks.register("tests.watch", func=lambda: watch)
     monkeypatch.setattr(Run, "_evaluate", lambda run: (0, {"ents_f": len(run.history)}))
@@ -83,6 +79,7 @@ def test_callbacks_are_taken_through_the_same_steps_again(tmp_path, monkeypatch)
     tiny_fit(tiny_nlp(), output=tmp_path, resume=True, **options)
     assert [step for step, _, _ in seen[:13]] == list(range(13))
     assert seen[13:] == seen[:13]
+    assert seen[12][2]["nsr_ner_loss"] > 0
 
 
 def test_the_best_score_and_the_patience_outlast_the_process(tmp_path, monkeypatch, capsys):
@@ -96,19 +93,15 @@ def test_the_best_score_and_the_patience_outlast_the_process(tmp_path, monkeypat
     assert weights(spacy.load(tmp_path / "model-best")) == best
 
 
-@pytest.mark.parametrize("can_exchange", [True, False])
-def test_the_model_loads_between_any_two_changes_to_the_folder(tmp_path, monkeypatch, can_exchange):
+@pytest.mark.parametrize("force", [False, True])
+def test_a_run_resumes_between_any_two_changes_to_the_folder(
+    finished_run, tmp_path, monkeypatch, force
+):
     """A kill leaves the folder as it is at that moment, so copy it at each such moment."""
     output, copies, saved = tmp_path / "run", [], []
-    if can_exchange:
-        for name in "ab":
-            (tmp_path / name).mkdir()
-        try:
-            files._exchange(tmp_path / "a", tmp_path / "b")
-        except OSError:
-            pytest.skip("this file system cannot swap two folders")
-    else:
-        monkeypatch.setattr(files, "_exchange", lambda *_: (tmp_path / "unsupported").stat())
+    if force:
+        shutil.copytree(finished_run, output)
+        saved.append(weights(spacy.load(output / "model-best")))
 
     def copy_after(function):
         def change(*args):
@@ -118,30 +111,31 @@ def test_the_model_loads_between_any_two_changes_to_the_folder(tmp_path, monkeyp
 
         return change
 
-    def remember(self, nlp, trained, save_model=Output.save_model):
+    def remember(self, nlp, save_model=RunFolder.save_model):
         saved.append(weights(nlp))
-        save_model(self, nlp, trained)
+        save_model(self, nlp)
 
-    options = {"overrides": {"training.max_steps": 5}}
+    options = {"overrides": {"training.max_steps": 1, "training.eval_frequency": 1}}
     monkeypatch.setattr(Run, "_evaluate", lambda run: (len(run.history), {}))
     with monkeypatch.context() as patch:
-        patch.setattr(Output, "save_model", remember)
-        patch.setattr(Path, "replace", copy_after(Path.replace))
-        patch.setattr(files, "_exchange", copy_after(files._exchange))
-        tiny_fit(tiny_nlp(), output=output, **options)
+        patch.setattr(RunFolder, "save_model", remember)
+        for name in "replace", "rename":
+            patch.setattr(Path, name, copy_after(getattr(Path, name)))
+        tiny_fit(tiny_nlp(), output=output, force=force, **options)
 
-    if not can_exchange:  # Once, the old model has just been moved aside for the new one.
-        [between] = [c for c in copies[2:] if not (c / "model-best").exists()]
-        with Output(between, resume=True, force=False):
-            assert not (between / "model-best.replaced").exists()
-    has_model = [(copy / "model-best").exists() for copy in copies]
-    assert has_model == [False, False] + [True] * (len(copies) - 2)  # last, best, then the model
-    for copy in copies[2:]:
-        found = weights(spacy.load(copy / "model-best"))
-        assert found in saved
-    for copy in copies if can_exchange else copies[-3:]:
+    def saved_weights(folder):
+        return weights(tiny_nlp().from_disk(folder / "model-best", exclude=["tokenizer"]))
+
+    # Before the first model there is none, and a folder cannot be renamed over another.
+    assert sum(not (copy / "model-best").exists() for copy in copies) == (1 if force else 3)
+    for copy in copies[-7:] if force else copies:  # A forced run differs only in its end.
+        assert not (copy / "model-best").exists() or saved_weights(copy) in saved
         tiny_fit(tiny_nlp(), output=copy, resume=True, **options)
-        assert weights(spacy.load(copy / "model-best")) == saved[-1]
+        assert saved_weights(copy) == saved[-1]
+        assert {path.name for path in copy.iterdir()} == {"checkpoint", "curve.json", "model-best"}
+        assert {path.name for path in copy.glob("checkpoint/[!.]*")} == {
+            Path(name).name for name in (LAST, BEST)
+        }
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
@@ -149,7 +143,7 @@ def test_a_killed_process_is_resumed_by_another(tmp_path):
     # Every step is saved, so the kill is likely to come while files are being written.
     overrides = {"training.eval_frequency": 1, "training.max_steps": 15}
     code = (
-        "import json, sys, torch; from tests.support import tiny_nlp;"
+        "import json, sys, torch; from tests.training.tiny import tiny_nlp;"
         "from tests.training.tiny import tiny_fit;"
         "torch.set_num_threads(int(sys.argv[3]));"
         "tiny_fit(tiny_nlp(), output=sys.argv[1], overrides=json.loads(sys.argv[2]))"
@@ -162,7 +156,7 @@ def test_a_killed_process_is_resumed_by_another(tmp_path):
         text=True,
     ) as process:
         next(line for line in process.stderr if line.split()[1:2] == ["3"])
-        while process.poll() is None and not (tmp_path / "killed" / ".draft").exists():
+        while process.poll() is None and not any(tmp_path.glob("killed/checkpoint/.*.draft")):
             time.sleep(0.001)
         process.kill()
     assert process.returncode == -signal.SIGKILL
@@ -172,24 +166,6 @@ def test_a_killed_process_is_resumed_by_another(tmp_path):
     assert_same_checkpoint(tmp_path / "unbroken", tmp_path / "killed")
     left = sorted(path.name for path in (tmp_path / "killed").iterdir())
     assert left == ["checkpoint", "curve.json", "model-best"]
-
-
-def test_vectors_are_written_once(tmp_path, monkeypatch):
-    nlp = tiny_nlp()
-    writes, to_disk = [], Vectors.to_disk
-
-    class CountingVectors(Vectors):
-        def to_disk(self, path, **options):
-            writes.append(path)
-            to_disk(self, path, **options)
-
-    nlp.vocab.vectors = CountingVectors(data=np.ones((1, 4), dtype="f"), keys=["the"])
-    monkeypatch.setattr(Run, "_evaluate", lambda run: (len(run.history), {}))
-    tiny_fit(nlp, output=tmp_path)
-    assert len(writes) == 1
-    saved = spacy.load(tmp_path / "model-best")
-    assert saved.vocab.has_vector("the")
-    assert weights(saved) == weights(nlp)
 
 
 def test_nothing_is_replaced_unasked(tmp_path, trained_path):
@@ -257,10 +233,8 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
-def test_a_forced_run_that_fails_leaves_the_old_one(finished_run, tmp_path, monkeypatch):
+def test_a_forced_run_leaves_the_old_one_until_it_has_finished(finished_run, tmp_path, monkeypatch):
     output = shutil.copytree(finished_run, tmp_path / "run")
-    fit_until(0, monkeypatch, listening_nlp(), output=output, force=True)
-    assert contents(output) == contents(finished_run)
 
     def fill_the_disk(nlp, path, **options):
         (path / "vocab").mkdir(parents=True)
@@ -269,11 +243,30 @@ def test_a_forced_run_that_fails_leaves_the_old_one(finished_run, tmp_path, monk
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(spacy.Language, "to_disk", fill_the_disk)
         tiny_fit(listening_nlp(), output=output, force=True)
-    assert contents(output / "model-best") == contents(finished_run / "model-best")
+    assert contents(finished_run).items() <= contents(output).items()
+    fit_until(7, monkeypatch, listening_nlp(), output=output, force=True)
+    assert contents(finished_run).items() <= contents(output).items()
 
     nlp = listening_nlp()
     tiny_fit(nlp, output=output, resume=True)
     assert weights(spacy.load(output / "model-best")) == weights(nlp)
+    assert read_snapshot(output / BEST)[0].weights == weights(nlp)
+    assert not (output / "checkpoint" / "replacement").exists()
+
+
+def test_force_deletes_nothing_but_a_pipeline(finished_run, tmp_path):
+    output = shutil.copytree(finished_run, tmp_path / "run")
+    (output / "model-best" / "notes.txt").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"notes\.txt"):
+        tiny_fit(tiny_nlp(), [], output=output, force=True)
+
+
+def test_a_components_name_cannot_lead_out_of_the_folder(tmp_path):
+    nlp = tiny_nlp()
+    nlp.add_pipe("sentencizer", str(tmp_path / "outside"))
+    with pytest.raises(ValueError, match="plain name"):
+        tiny_fit(nlp, output=tmp_path / "run")
+    assert not (tmp_path / "outside").exists()
 
 
 def test_other_accounts_can_read_the_checkpoint(finished_run):
@@ -301,14 +294,3 @@ def test_a_checkpoint_mixed_from_two_runs_is_named(finished_run, tmp_path):
     (tmp_path / BEST).unlink()
     with pytest.raises(ValueError, match=f"{BEST}: it is missing"):
         tiny_fit(tiny_nlp(), output=tmp_path, resume=True)
-
-
-def test_a_checkpoint_in_format_1_resumes(finished_run, tmp_path, monkeypatch):
-    fit_until(7, monkeypatch, tiny_nlp(), output=tmp_path)
-    for path in tmp_path / LAST, tmp_path / BEST:
-        with safe_open(path, "np") as file:
-            facts = file.metadata()["facts"]
-        save_file(load_file(path), path, {"format": "1", "facts": facts})
-    for _ in range(2):
-        tiny_fit(tiny_nlp(), output=tmp_path, resume=True)
-        assert_same_checkpoint(finished_run, tmp_path)

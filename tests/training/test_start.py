@@ -10,18 +10,27 @@ from spacy.tokens import Span
 from spacy_nsr import fit, pretrained
 from spacy_nsr.config import load_config
 from spacy_nsr.corpus.examples import make_examples
-from spacy_nsr.training.length import length_for
-from spacy_nsr.training.run import Run
+from spacy_nsr.training.development import Development
+from spacy_nsr.training.loop import Run
+from spacy_nsr.training.plan import length_for
 from tests.pipeline.test_encoders import build, transformer  # noqa: F401
-from tests.support import FORMAT_1, TINY, make_doc, spans, tiny_nlp
-from tests.training.tiny import SCHEDULE, fit_until, listening_nlp, relabelled, tiny_fit, weights
+from tests.support import FORMAT_1, TINY, make_doc, spans
+from tests.training.tiny import (
+    SCHEDULE,
+    fit_until,
+    listening_nlp,
+    relabelled,
+    tiny_fit,
+    tiny_nlp,
+    weights,
+)
 
 OTHER_NAMES = {"PER": "HUMAN", "LOC": "PLACE", "ORG": "FIRM"}
 TOTAL_STEPS = "training.optimizer.learn_rate.total_steps"
 
 
 def default_nlp():
-    nlp = spacy.blank("en")
+    nlp = spacy.blank("xx")
     nlp.add_pipe("nsr_ner")
     return nlp
 
@@ -51,6 +60,7 @@ def untrained(monkeypatch):
         return {}
 
     monkeypatch.setattr(Run, "train", train)
+    monkeypatch.setattr(Development, "conclude", lambda _: None)
     return runs
 
 
@@ -59,9 +69,9 @@ def untrained(monkeypatch):
 def test_it_begins_with_the_starts_encoder_and_the_likest_labels(kind, trained_path, untrained):
     path = trained_path if kind == "typed" else FORMAT_1
     start, nlp = spacy.load(path), default_nlp()
-    pipe, (train, dev) = nlp.get_pipe("nsr_ner"), data(nlp, OTHER_NAMES)
+    train, dev = data(nlp, OTHER_NAMES)
     tiny_fit(nlp, train, dev, start_from=path)
-    assert pipe.labels == ("FIRM", "HUMAN", "PLACE")
+    assert nlp.get_pipe("nsr_ner").labels == ("FIRM", "HUMAN", "PLACE")
     assert encoder(nlp) == encoder(start)
     assert nlp.get_pipe_config("nsr_ner")["model"] == start.get_pipe_config("nsr_ner")["model"]
     before = start.evaluate(make_examples(start, relabelled(start, "dev", 10, {})))["ents_f"]
@@ -125,18 +135,20 @@ def test_a_transformer_comes_along_with_its_learning_rate(request, tmp_path):
 
 
 def test_the_users_own_rule_for_skip_edges_stays(untrained):
-    nlp, rule = spacy.blank("en"), {"@misc": "spacy_nsr.RareRepeats.v1"}
+    nlp, rule = spacy.blank("xx"), {"@misc": "spacy_nsr.RareRepeats.v1"}
     nlp.add_pipe("nsr_ner", config={"skip_edges": rule})
     tiny_fit(nlp, start_from=FORMAT_1)
     assert nlp.get_pipe_config("nsr_ner")["skip_edges"]["@misc"] == rule["@misc"]
 
 
-def test_another_start_does_not_resume_the_run(trained_nlp, tmp_path):
-    other = tiny_nlp()
-    tiny_fit(other)
-    tiny_fit(default_nlp(), start_from=trained_nlp, output=tmp_path)
+def test_a_run_resumes_after_its_start_has_changed(trained_nlp, tmp_path, monkeypatch):
+    unbroken, resumed = default_nlp(), default_nlp()
+    tiny_fit(unbroken, start_from=trained_nlp)
+    fit_until(7, monkeypatch, default_nlp(), start_from=trained_nlp, output=tmp_path)
     with pytest.raises(ValueError, match="the pipeline to start from is not the same"):
-        tiny_fit(default_nlp(), start_from=other, output=tmp_path, resume=True)
+        tiny_fit(default_nlp(), output=tmp_path, resume=True)
+    tiny_fit(resumed, start_from=FORMAT_1, output=tmp_path, resume=True)
+    assert weights(resumed) == weights(unbroken)
 
 
 def test_starts_that_cannot_be_used(trained_nlp):
@@ -145,7 +157,7 @@ def test_starts_that_cannot_be_used(trained_nlp):
     with_others.vocab.set_vector("the", np.arange(4, dtype="f"))
     tiny_fit(with_vectors, overrides={"training.max_steps": 1})
     for nlp, start, message in [
-        (default_nlp(), spacy.blank("en"), "has no nsr_ner.*--teacher"),
+        (default_nlp(), spacy.blank("xx"), "has no nsr_ner.*--teacher"),
         (default_nlp(), tiny_nlp(), "has not been trained"),
         (listening_nlp(), trained_nlp, "encoder of its own"),
         (with_others, with_vectors, "needs its own vectors"),
@@ -265,6 +277,15 @@ def test_a_kept_label_that_the_texts_lack_is_warned_of(trained_nlp, untrained, c
     docs = [make_doc(nlp, "the plan was late/B-X .")]
     fit(nlp, docs, docs, start_from=trained_nlp, keep=["PER"])
     assert "found no PER in the training data" in caplog.text
+
+
+def test_a_label_with_a_comma_is_kept(trained_nlp, untrained):
+    start, nlp = default_nlp(), default_nlp()
+    tiny_fit(start, *data(start, {"PER": "Name, full"}), start_from=trained_nlp)
+    tiny_fit(
+        nlp, days(nlp, "train", 9), days(nlp, "dev", 9), start_from=start, keep="Name, full,LOC"
+    )
+    assert nlp.get_pipe("nsr_ner").labels == ("DAY", "LOC", "Name, full")
 
 
 def test_labels_that_cannot_be_kept(trained_nlp):

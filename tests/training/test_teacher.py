@@ -4,13 +4,13 @@ import re
 import pytest
 import spacy
 from spacy.language import Language
+from spacy.tokens import Span
 
-from spacy_nsr import fit
+from spacy_nsr import fit, progress
 from spacy_nsr.corpus import read_docs
-from spacy_nsr.training import labelling, progress
-from spacy_nsr.training.texts import read_texts
-from tests.support import tiny_nlp
-from tests.training.tiny import SCHEDULE, first_docs, weights
+from spacy_nsr.training import labelling
+from spacy_nsr.training.teacher import read_texts
+from tests.training.tiny import SCHEDULE, first_docs, tiny_nlp, weights
 
 QUICK = SCHEDULE | {"training.max_steps": 2}
 LABELS = "model-labelled.jsonl"
@@ -31,7 +31,7 @@ class Counter:
 
 
 def make_teacher(pattern="day$"):
-    nlp = spacy.blank("en")
+    nlp = spacy.blank("xx")
     rule = {"label": "DAY", "pattern": [{"TEXT": {"REGEX": pattern}}]}
     nlp.add_pipe("entity_ruler").add_patterns([rule])
     nlp.add_pipe("tests_counter")
@@ -44,7 +44,7 @@ def seen_by(teacher):
 
 @pytest.fixture(scope="module")
 def texts():
-    return [doc.text for doc in first_docs(spacy.blank("en"), "train", 30)]
+    return [doc.text for doc in first_docs(spacy.blank("xx"), "train", 30)]
 
 
 def learn(data, teacher, dev=None, overrides=QUICK, **options):
@@ -61,7 +61,6 @@ def test_the_student_learns_the_teachers_labels_and_is_compared_with_it(texts, c
     said = capsys.readouterr().err
     assert f"agrees with the teacher at F1 {100 * scores['teacher_agreement']:.2f}" in said
     assert f"{scores['teacher_speedup']:.1f} times as fast" in said
-    assert nlp.config["paths"]["train"] is None
 
 
 def test_the_saved_labels_are_ordinary_data(texts, tmp_path):
@@ -70,8 +69,6 @@ def test_the_saved_labels_are_ordinary_data(texts, tmp_path):
     student, _ = learn(lines, teacher, output=tmp_path, read_options={"input_format": "lines"})
     saved = [doc.to_json()["ents"] for doc in read_docs(tmp_path / LABELS, student)]
     assert saved == [teacher(text).to_json()["ents"] for text in texts]
-    reader = student.config.interpolate()["corpora"]["train"]
-    assert reader["path"] == str(tmp_path / LABELS) and "read_options" not in reader
     again = tiny_nlp()
     fit(again, tmp_path / LABELS, overrides=QUICK)
     assert weights(again) == weights(student)
@@ -117,22 +114,42 @@ def test_force_keeps_the_old_labels_until_the_new_are_whole(texts, tmp_path):
 
 @pytest.mark.parametrize("form", ["python", "file"])
 @pytest.mark.parametrize("is_gold", [False, True])
-def test_development_data_keeps_any_entities_of_its_own(texts, tmp_path, form, is_gold):
-    docs = first_docs(spacy.blank("en"), "dev", 4)
+def test_development_data_keeps_any_entities_of_its_own(texts, tmp_path, form, is_gold, capsys):
+    docs = first_docs(spacy.blank("xx"), "dev", 4)
+    for doc in docs:  # One more than the teacher finds
+        doc.ents = [
+            Span(doc, t.i, t.i + 1, "DAY") for t in doc if t.text.endswith("day") or not t.i
+        ]
     dev = iter(docs if is_gold else [doc.text for doc in docs])
     if form == "file":
         records = [doc.to_json() if is_gold else {"text": doc.text} for doc in docs]
         dev = tmp_path / "dev.jsonl"
         dev.write_text("\n".join(map(json.dumps, records)))
     teacher = make_teacher()
-    _, scores = learn(texts, teacher, dev, output=tmp_path / "run")
-    assert ("PER" in scores["ents_per_type"]) == is_gold
-    assert seen_by(teacher) == texts + [doc.text for doc in docs]
+    learn(texts, teacher, dev, output=tmp_path / "run")
+    assert seen_by(teacher) == [doc.text for doc in docs] + texts
+    n_entities = sum(len((doc if is_gold else teacher(doc.text)).ents) for doc in docs)
+    assert f"from {n_entities} entities in 4 documents" in capsys.readouterr().err
+
+
+def test_other_labels_than_the_teachers_stop_it_before_the_work(tmp_path, texts):
+    dev, teacher = first_docs(spacy.blank("xx"), "dev", 4), make_teacher()
+    names = {"PER": "PERSON", "LOC": "GPE"}
+    ents = [ent for doc in dev + first_docs(teacher, "train", 30) for ent in doc.ents]
+    rules = [{"label": names[e.label_], "pattern": e.text} for e in ents if e.label_ in names]
+    teacher.get_pipe("entity_ruler").add_patterns(rules)
+    advice = "teacher has: DAY, GPE, PERSON.*data has: LOC, ORG, PER.*"
+    with pytest.raises(ValueError, match=advice + "--map GPE=LOC,PERSON=PER --labels LOC,PER$"):
+        learn(texts, teacher, dev, output=tmp_path)
+    assert len(seen_by(teacher)) == len(dev)
+    choice = {"label_map": {"PERSON": "PER", "GPE": "LOC"}, "labels": ["LOC", "PER"]}
+    nlp, scores = learn(texts, teacher, dev, output=tmp_path, **choice)
+    assert nlp.get_pipe("nsr_ner").labels == tuple(scores["ents_per_type"]) == ("LOC", "PER")
 
 
 def test_a_long_text_is_cut_between_paragraphs_and_nothing_is_lost(texts):
     book = "\n\n".join(texts * 3) + "x" * 25_000
-    pieces = [text for _, text in read_texts(spacy.blank("en"), [book], "train", {})]
+    pieces = [text for _, text in read_texts(spacy.blank("xx"), [book], "train", {})]
     assert "".join(pieces) == book
     assert max(map(len, pieces)) == 10_000
     assert pieces[0].endswith("\n\n")

@@ -8,8 +8,8 @@ import spacy
 from spacy.tokens import DocBin, Span
 
 from spacy_nsr import fit, read_conll
-from spacy_nsr.training.run import Run
-from tests.support import SAMPLE, TINY_HEADS
+from spacy_nsr.training.loop import Run
+from tests.support import SAMPLE, TINY, TINY_HEADS
 
 SCHEDULE = {
     "training.max_steps": 12,
@@ -51,8 +51,15 @@ def relabelled(nlp, split, n, names):
     return docs
 
 
+def tiny_nlp(**settings):
+    """Not English, whose tokenizer takes longer to make than these models take to train."""
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("nsr_ner", config=TINY | settings)
+    return nlp
+
+
 def listening_nlp():
-    nlp = spacy.blank("en")
+    nlp = spacy.blank("xx")
     nlp.add_pipe("tok2vec", config={"model": TOK2VEC})
     nlp.add_pipe("nsr_ner", config=LISTENING_COMPONENT)
     return nlp

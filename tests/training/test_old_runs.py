@@ -1,4 +1,4 @@
-"""tests/saved/run-1 is what version 0.1 left of the `COMMAND` below, interrupted at step 65."""
+"""tests/saved/run-N is what the release of format N left of `COMMAND`, interrupted at step 65."""
 
 import json
 import shutil
@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from spacy_nsr import fit
 from spacy_nsr.cli import app
 from spacy_nsr.training.checkpoints import read_snapshot
-from spacy_nsr.training.run import Run
+from spacy_nsr.training.loop import Run
 from tests.support import ROOT, SAMPLE
 from tests.training.tiny import weights
 
@@ -29,13 +29,21 @@ SETTINGS = util.dict_to_dot({"components": {"nsr_ner": {"model": MODEL}}}) | TRA
 COMMAND = ["train", "train.conll", "-o", "run", *(f"--{k}={v}" for k, v in SETTINGS.items())]
 
 
-@pytest.fixture(autouse=True)
-def interrupted(tmp_path, monkeypatch):
+# The release's own score at step 60, and its defaults.
+THEN = {
+    1: (0.5614, "spacy_nsr.SkipChain.v1", "spacy_nsr.NextMentions.v1"),
+    2: (0.4, "spacy_nsr.SkipChain.v2", "spacy_nsr.Repeats.v1"),
+}
+
+
+@pytest.fixture(autouse=True, params=THEN, ids="format {}".format)
+def version(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     articles = (SAMPLE / "train.conll").read_text().split("-DOCSTART-")
     Path("train.conll").write_text("-DOCSTART-".join(articles[:21]))
     for name in "run", "copy":
-        shutil.copytree(ROOT / "tests" / "saved" / "run-1", name)
+        shutil.copytree(ROOT / "tests" / "saved" / f"run-{request.param}", name)
+    return request.param
 
 
 def resume(*arguments, status=0):
@@ -44,27 +52,29 @@ def resume(*arguments, status=0):
     return result.output
 
 
-def test_the_same_command_goes_on_with_the_defaults_of_then():
+def test_the_same_command_goes_on_with_the_defaults_of_then(version):
+    f1, architecture, rule = THEN[version]
     then = read_snapshot(Path("run/checkpoint/last.safetensors"))[0].facts
     output = resume()
     assert "Resuming at step 60" in output and "changed" not in output
     now = read_snapshot(Path("run/checkpoint/last.safetensors"))[0].facts
     assert (now["next_step"], now["settings"]) == (90, then["settings"])
-    # The release's own score at that step, which needs its weights, batches and optimizer state.
-    assert json.loads(Path("run/curve.json").read_text())[0]["dev_f"] == pytest.approx(0.5614, 1e-3)
+    curve = {
+        point["step"]: point["dev_f"] for point in json.loads(Path("run/curve.json").read_text())
+    }
+    assert curve[60] == pytest.approx(f1, 1e-3)  # That needs the weights and the optimizer's state.
     nlp = spacy.load("run/model-best")
     block = nlp.get_pipe_config("nsr_ner")
-    assert block["model"]["@architectures"] == "spacy_nsr.SkipChain.v1"
-    assert block["skip_edges"]["@misc"] == "spacy_nsr.NextMentions.v1"
-    assert nlp.meta["performance"]["ents_f"] > 0.56
+    assert (block["model"]["@architectures"], block["skip_edges"]["@misc"]) == (architecture, rule)
+    assert nlp.meta["performance"]["ents_f"] > f1 - 1e-3
 
 
 def test_fit_goes_on_too_and_may_be_interrupted_again(monkeypatch):
     def go_on(output):
         nlp = spacy.blank("en")
-        pipe = nlp.add_pipe("nsr_ner", config={"model": MODEL})
+        nlp.add_pipe("nsr_ner", config={"model": MODEL})
         fit(nlp, "train.conll", overrides=TRAINING, output=output, resume=True)
-        assert pipe.labels == ("LOC", "ORG", "PER")
+        assert nlp.get_pipe("nsr_ner").labels == ("LOC", "ORG", "PER")
         return weights(nlp), read_snapshot(Path(output, "checkpoint/last.safetensors"))[0].weights
 
     def fail(run, step, epoch):
