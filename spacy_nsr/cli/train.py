@@ -117,8 +117,9 @@ def train(
         if not start and any(nlp.pipe_labels[name] for name in recognizer_names(nlp)):
             notify("The base has an nsr_ner. It keeps its weights and settings, and trains on.")
     else:
-        # A run keeps its tokenizer, whatever has become of the start or the default since.
-        like = folder.model if folder.resumes and folder.model.exists() else start and start.path
+        like = start.path if start else None
+        if folder.resumes and folder.model.exists():  # The start's tokenizer may have changed.
+            like = folder.model
         nlp = assembly.from_config(config or "nsr", settings, like)
     if vectors and not folder.resumes:
         _check_has_vectors(nlp, vectors)

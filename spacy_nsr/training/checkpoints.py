@@ -53,7 +53,7 @@ def read_snapshot(path: Path) -> tuple[Snapshot, str]:
             arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
     except (SafetensorError, TypeError) as error:
         raise ValueError(f"it is damaged ({error})") from error
-    if metadata.get("format") not in map(str, range(1, FORMAT + 1)):
+    if metadata.get("format") not in [str(n) for n in range(1, FORMAT + 1)]:
         raise ValueError("it is damaged, or a later version of spacy_nsr wrote it")
     checksum = metadata.pop("sha256", None)
     has_none = metadata["format"] == "1" and checksum is None and "facts" in metadata

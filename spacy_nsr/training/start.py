@@ -50,8 +50,8 @@ class Start:
                 f"'{self.name}' of the pipeline to start from has not been trained. Give a trained "
                 "pipeline, such as en_nsr."
             )
-        pipe = nlp.get_pipe(name)
-        if not isinstance(pipe, SkipChainRecognizer) or listeners(pipe):
+        target = nlp.get_pipe(name)
+        if not isinstance(target, SkipChainRecognizer) or listeners(target):
             raise ValueError(
                 f"'{name}' cannot take the start's model, as it is not an {FACTORY} with an "
                 "encoder of its own. Use the default config: the start brings the encoder."

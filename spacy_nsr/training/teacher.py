@@ -62,6 +62,7 @@ class Teacher:
             texts = read_texts(student, dev, "dev", options)
             is_gold = _has_entities(student, dev, options)
         gold = load_examples(student, dev, "dev", options, self._choice) if is_gold else None
+        is_new = not self._dev.target.exists()
         self._dev.run(texts, self._resume)
         try:
             labelled = self._read(student, self._dev, "dev")
@@ -69,7 +70,8 @@ class Teacher:
                 self._check_labels(labelled, gold)
                 self._beside_gold = labelled
         except ValueError:
-            self._dev.target.unlink()  # Or the mended command would need --force.
+            if is_new:  # Or the mended command would need --force.
+                self._dev.target.unlink()
             raise
         return gold or labelled
 
