@@ -11,10 +11,11 @@ from ..evaluation.judge import Judge
 from ..evaluation.labels import LabelChoice, labels_of
 from ..evaluation.scores import MOST_UNKNOWN
 from ..pipeline import SkipChainRecognizer
+from .promises import LEAST_DOCUMENTS
 
-# Of the names that only one document has, new news text shares about a third with the training
-# data. The training file shares all but those of the part that was held out.
-_MOST_SEEN, _LEAST_NAMES = 0.75, 20
+# Of the names that only one document has, the training file has shown all but those of the part
+# that was held out. New text has far fewer, unless its documents are too few to tell rare names.
+_MOST_SEEN, _MOST_SEEN_IN_FEW, _LEAST_NAMES = 0.75, 0.9, 20
 # Training documents among new ones show as documents that have many such names, all of them seen.
 _MANY_NAMES, _MOST_DOCS_SEEN, _LEAST_DOCS = 6, 0.25, 5
 
@@ -82,7 +83,8 @@ def refuse_training_data(
     ]
     n_seen, n_rare = sum(map(sum, seen)), sum(map(len, seen))
     known = [all(flags) for flags in seen if len(flags) >= _MANY_NAMES]
-    if (n_rare >= _LEAST_NAMES and n_seen > _MOST_SEEN * n_rare) or (
+    most = _MOST_SEEN if len(gold) >= LEAST_DOCUMENTS else _MOST_SEEN_IN_FEW
+    if (n_rare >= _LEAST_NAMES and n_seen > most * n_rare) or (
         sum(known) >= max(_LEAST_DOCS, _MOST_DOCS_SEEN * len(known))
     ):
         raise ValueError(

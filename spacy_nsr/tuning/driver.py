@@ -1,5 +1,6 @@
 """`tune`: weigh the hints, then calibrate, then choose the thresholds. Each rests on the last."""
 
+import traceback
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -28,6 +29,16 @@ from .weights import add_hint, f1
 Names = str | Path | Iterable[str]  # a file, or the names themselves
 
 _FEW_PREDICTIONS = 100
+
+
+class _Job(NamedTuple):
+    recall: Mapping[str, float]
+    precision: Mapping[str, float]
+    lists: list[tuple[str, Names]]
+    span_keys: list[str]
+    label_map: Mapping[str, str]
+    raw_text: bool
+    held_out: bool
 
 
 class _Evidence(NamedTuple):
@@ -95,19 +106,34 @@ def tune(
     """
     pipe = find_recognizer(nlp)
     pipe.search([])  # Refuses if it is untrained.
-    recall, precision = dict(recall or {}), dict(precision or {})
     lists = list(names.items() if isinstance(names, Mapping) else names)
+    keys = [spans] if isinstance(spans, str) else list(spans)
+    job = _Job(recall or {}, precision or {}, lists, keys, label_map or {}, raw_text, held_out)
+    # The caller's Docs must be made before the zone, whose words are forgotten at its end.
+    source = dev if isinstance(dev, str | Path) else list(dev)
+    with nlp.memory_zone():
+        try:
+            return _tune(nlp, pipe, source, job)
+        except BaseException as error:
+            traceback.clear_frames(error.__traceback__)  # They hold Docs that end with the zone.
+            raise
+
+
+def _tune(
+    nlp: Language, pipe: SkipChainRecognizer, dev: str | Path | list[Doc | Example], job: _Job
+) -> TuningReport:
+    recall, precision, lists, keys, label_map, raw_text, held_out = job
     items = read_docs(dev, nlp) if isinstance(dev, str | Path) else dev
     gold = checks.fully_annotated(x.reference if isinstance(x, Example) else x for x in items)
     wanted = [*recall, *precision, *(label for label, _ in lists)]
-    choice = checks.shared_labels(pipe.labels, gold, label_map or {}, wanted)
+    choice = checks.shared_labels(pipe.labels, gold, label_map, wanted)
     checks.check_shares("recall", recall, choice)
     checks.check_shares("precision", precision, choice)
     if not held_out:
         checks.refuse_training_data(pipe, gold, choice)
     data = DevSet(nlp, pipe, gold, choice, raw_text)
     hints = [_list_hint(nlp, data, *pair) for pair in lists]
-    hints += _span_hints(data, [spans] if isinstance(spans, str) else spans)
+    hints += _span_hints(data, keys)
     # A promise must hold on plain strings too, which is what the pipeline will be given.
     views = [data]
     if (recall or precision) and not raw_text:

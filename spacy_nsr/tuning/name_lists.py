@@ -70,7 +70,6 @@ def tokenise_names(nlp: Language, names: Iterable[str]) -> list[tuple[str, ...]]
     # Word processors and keyboards disagree on the apostrophe.
     spellings |= {s.replace(*pair) for s in spellings for pair in ("'\u2019", "\u2019'")}
     phrases = {tuple(name.split()) for name in spellings}
-    with nlp.memory_zone():  # The words of a long list need not stay in the vocabulary.
-        for name in with_progress(spellings, "Tokenising", unit="names"):
-            phrases.add(tuple(token.text for token in nlp.make_doc(name)))
+    for name in with_progress(spellings, "Tokenising", unit="names"):
+        phrases.add(tuple(token.text for token in nlp.make_doc(name)))
     return sorted(phrases)

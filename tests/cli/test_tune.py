@@ -89,6 +89,15 @@ def test_alone_it_recalibrates_and_changes_nothing_else(trained_path, nlp, dev):
     assert not any(b"Privatword" in data for data in contents("tuned").values())
 
 
+def test_the_function_leaves_no_word_of_a_file_in_the_pipeline(nlp):
+    Path("dev.conll").write_text((SAMPLE / "dev.conll").read_text() + "\nPrivatword O\n")
+    with pytest.warns(UserWarning, match="gets no weight"):
+        spacy_nsr.tune(nlp, "dev.conll", recall={"PER": 0.7}, names={"ORG": ["Privatword Ltd"]})
+    nlp.to_disk("tuned")
+    assert not any(b"Privatword" in data for data in contents("tuned").values())
+    assert nlp("Privatword").text == "Privatword"
+
+
 @pytest.mark.parametrize("spell", [str, str.upper])
 def test_a_good_list_gets_a_weight_and_a_useless_one_a_notice(nlp, dev, firms, spell):
     before = evaluate(nlp, dev).overall.f1

@@ -46,7 +46,7 @@ def test_what_is_no_list_is_refused(tmp_path, content, message):
         list(NameFile(tmp_path / "list"))
 
 
-def test_names_get_every_likely_tokenisation_and_stay_out_of_the_vocabulary():
+def test_names_get_every_likely_tokenisation():
     nlp = spacy.blank("en")
     assert set(tokenise_names(nlp, ["Rolls-Royce", "Zoe\u0308's\xa0Bar", " "])) == {
         ("Rolls-Royce",),
@@ -54,4 +54,3 @@ def test_names_get_every_likely_tokenisation_and_stay_out_of_the_vocabulary():
         *((f"Zoë{s}", "Bar") for s in ("'s", "\u2019s")),
         *(("Zoë", s, "Bar") for s in ("'s", "\u2019s")),
     }
-    assert "Royce" not in nlp.vocab.strings
