@@ -73,7 +73,7 @@ def notify_of_unused_labels(choice: LabelChoice, *evaluations: Evaluation) -> No
 def notify_of_foreign_labels(evaluation: Evaluation, model: str, choice: LabelChoice) -> None:
     counts = evaluation.per_type
     if others := set(filter(None, map(choice.name_of, evaluation.labels_seen))) - counts.keys():
-        notify(f"Notice: Labels of {model} that the gold data cannot judge: {_join(others)}.")
+        notify(f"Notice: Not scored, as the gold data says nothing of them: {_join(others)}.")
     if not (foreign := [label for label in counts if not counts[label].gold]):
         return
     notify(

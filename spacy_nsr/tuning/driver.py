@@ -216,7 +216,7 @@ def _calibrate(pipe: SkipChainRecognizer, verdicts: Verdicts) -> None:
 def _promise_precisions(views: list[DevSet], shares: Mapping[str, float]) -> list[PrecisionReport]:
     if not shares:
         return []
-    data, pipe, reports, leasts = views[0], views[0].pipe, [], {}
+    data, pipe, reports, leasts = views[0], views[0].pipe, [], dict[str, float]()
     verdicts = [view.judge(view.search("Labelling")) for view in views]
     for label, share in shares.items():
         name, calibration = data.choice.name_of(label), pipe.cfg["calibration"]

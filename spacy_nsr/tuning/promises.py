@@ -39,7 +39,9 @@ class Mentions(NamedTuple):
     right: Flags
 
     def take(self, chosen: Indices | Flags) -> "Mentions":
-        return Mentions(*(column[chosen] for column in self))
+        return Mentions(
+            self.scores[chosen], self.docs[chosen], self.names[chosen], self.right[chosen]
+        )
 
 
 def recall_threshold(views: Sequence[Mentions], recall: float) -> float:
@@ -113,7 +115,7 @@ def _design_effects(docs: Indices, is_fault: np.ndarray, among_all: bool) -> np.
     f = _running_sums(is_fault, docs)
     if among_all:
         n = np.bincount(docs)[docs]
-        total, sum_nn, sum_fn = len(docs), n.sum(), (n * is_fault).cumsum()
+        total, sum_nn, sum_fn = np.array(len(docs)), n.sum(), (n * is_fault).cumsum()
     else:
         n = _running_sums(np.ones(len(docs)), docs)
         total, sum_nn = np.arange(len(docs)) + 1, (2 * n - 1).cumsum()

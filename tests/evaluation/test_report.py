@@ -36,7 +36,7 @@ def summary(marks, doc):
 def test_every_kind_of_error_is_marked():
     gold = tagged("A/B-X B/B-X C D/B-X E/B-X F/I-X G/?")
     predicted = tagged("A/B-X B/B-Y C/B-X D E/B-X F G/B-X")
-    assert summary(find_marks(Prediction(gold, predicted), None, has_gold=True), gold) == {
+    assert summary(find_marks(Prediction(gold, predicted), None, scored={"X", "Y"}), gold) == {
         "A": ("entity", "Agrees with the gold data."),
         "B": ("entity error", "The gold data has “B” as X."),
         "C": ("entity error", "The gold data has no entity here."),
@@ -50,7 +50,7 @@ def test_every_kind_of_change_is_marked():
     linked = tagged("A/B-X B/B-X C/B-X D E/B-X F/I-X G H I")
     unlinked = tagged("A/B-X B/B-Y C D/B-X E/B-X F/B-Y G H I")
     trace = trace_of(linked, unlinked, edges=[(0, 6), (7, 8)])
-    assert summary(find_marks(Prediction(linked, linked), trace, has_gold=False), linked) == {
+    assert summary(find_marks(Prediction(linked, linked), trace, scored=None), linked) == {
         "A": ("entity",),
         "B": ("entity changed", "Without skip edges: “B” as Y."),
         "C": ("entity changed", "Without skip edges: no entity."),
@@ -63,7 +63,7 @@ def test_every_kind_of_change_is_marked():
 def test_tables_of_changed_entities_are_kept_first():
     linked, unlinked = tagged("A/B-X A/B-X B/B-X B/B-X"), tagged("A/B-X A/B-X B/B-X B")
     trace = trace_of(linked, unlinked, edges=[(0, 1), (2, 3)])
-    marks = find_marks(Prediction(linked, linked), trace, has_gold=False)
+    marks = find_marks(Prediction(linked, linked), trace, scored=None)
     links = render_document(linked.text, marks, trace, {}, max_tables=1).data["links"]
     assert links == [{"ends": [2, 3], "table": [0] * 4}, {"ends": [0, 1], "table": None}]
 
@@ -134,3 +134,11 @@ def test_empty_documents_are_shown_and_no_documents_refused(trained_nlp):
     assert "Document 1" in render_report(trained_nlp, [Doc(VOCAB)], title="t")
     with pytest.raises(ValueError, match="no documents"):
         render_report(trained_nlp, [], title="t")
+
+
+def test_another_components_label_that_the_data_lacks_is_no_error(trained_path):
+    nlp = spacy.load(trained_path)
+    ruler = nlp.add_pipe("entity_ruler", config={"overwrite_ents": True})
+    ruler.add_patterns([{"label": "VERB", "pattern": "said"}])
+    page = render_report(nlp, [tagged("she said so")], title="")
+    assert ">VERB<" in page and '<mark class="entity error' not in page

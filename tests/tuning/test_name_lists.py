@@ -5,7 +5,7 @@ import spacy
 
 from spacy_nsr.tuning.name_lists import NameFile, tokenise_names
 
-NAMES = ["Acme, Inc.", 'Café "Zoë"', "Bo"]
+NAMES = ["Acme, Inc.", 'Café "Zoë"', "Bo", "Société Générale", "Crédit Agricole"]
 
 
 @pytest.mark.filterwarnings("ignore:.*is not UTF-8")
@@ -17,7 +17,7 @@ NAMES = ["Acme, Inc.", 'Café "Zoë"', "Bo"]
         " \r".join(NAMES).encode("utf-16"),
         "\n".join(NAMES).encode("cp1252"),
         gzip.compress("\n".join(NAMES).encode()),
-        '"Acme, Inc.",,\n"Café ""Zoë""",,\n,,\nBo,,\n'.encode(),
+        '"Acme, Inc.",,\n"Café ""Zoë""",,\n,,\nBo,,\n'.encode() + ",,\n".join(NAMES[3:]).encode(),
     ],
     # The bytes cannot name the cases: gzip's hold the time, and both test processes must agree.
     ids=["plain", "bom", "utf-16", "cp1252", "gzip", "csv"],

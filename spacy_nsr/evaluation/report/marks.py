@@ -1,6 +1,6 @@
 """What the report highlights in a document's text, and what it says about each highlight."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from ..mentions import Mention, Ranges
@@ -44,27 +44,34 @@ class _Marks:
         return [mark]
 
 
-def find_marks(prediction: Prediction, trace: Trace | None, has_gold: bool) -> list[Mark]:
-    """Predicted entities; then, where there is room, missed and removed ones and linked words."""
+def find_marks(
+    prediction: Prediction, trace: Trace | None, scored: Collection[str] | None
+) -> list[Mark]:
+    """Predicted entities; then, where there is room, missed and removed ones and linked words.
+
+    `scored` are the labels that count against the gold data, or None without such data.
+    """
     text = prediction.gold.text
     marks = _Marks()
     for mention in (*prediction.found, *prediction.ignored):
         marks.claim(mention, "entity")
-    if has_gold:
-        _flag_errors(marks, prediction, text)
+    if scored is not None:
+        _flag_errors(marks, prediction, scored, text)
     if trace is not None:
         _flag_changes(marks, trace, text)
         _add_linked_words(marks, trace)
     return sorted(marks.all, key=lambda mark: mark.start)
 
 
-def _flag_errors(marks: _Marks, prediction: Prediction, text: str) -> None:
+def _flag_errors(marks: _Marks, prediction: Prediction, scored: Collection[str], text: str) -> None:
     expected = set(prediction.expected)
     gold_ranges = Ranges.of_mentions(prediction.expected)
     for mention in prediction.found:
         (mark,) = marks.claim(mention, "entity")
         if mention in expected:
             mark.notes.append("Agrees with the gold data.")
+        elif mention.label not in scored:
+            mark.notes.append("Not scored: the gold data does not have this component's label.")
         elif not gold_ranges.overlapping(mention.start, mention.end):
             mark.flag("error", "The gold data has no entity here.")
     for mention in prediction.ignored:

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from importlib.resources import files
 from itertools import chain
 
@@ -50,8 +50,9 @@ def render_report(
     has_gold = any(has_entity_annotation(doc) for doc in head)
     shown = [*head[:-1], _excerpt(head[-1], max_tokens - sum(sizes[:-1]))]
 
-    body = _Body(nlp, shown, has_gold, raw_text, max_tokens * TABLE_CELLS_PER_TOKEN)
     evaluation = Evaluation(predict(nlp, chain(head, stream), raw_text)) if has_gold else None
+    scored = evaluation.per_type if evaluation else None
+    body = _Body(nlp, shown, scored, raw_text, max_tokens * TABLE_CELLS_PER_TOKEN)
     n_unshown_gold = sum(has_entity_annotation(doc) for doc in stream)
 
     script = _asset("report.js")
@@ -79,7 +80,12 @@ class _Body:
     """The shown documents, labelled and rendered one at a time to keep few tables in memory."""
 
     def __init__(
-        self, nlp: Language, docs: list[Doc], has_gold: bool, raw_text: bool, max_cells: int
+        self,
+        nlp: Language,
+        docs: list[Doc],
+        scored: Collection[str] | None,
+        raw_text: bool,
+        max_cells: int,
     ):
         *_, recognizer = None, *recognizers(nlp)  # The last has the last word.
         self.tags = list(recognizer.tags) if recognizer else []
@@ -93,7 +99,7 @@ class _Body:
         tokens_left = sum(len(doc) for doc in docs)
         for doc in docs:
             predicted, trace = run_traced(nlp, recognizer, pipeline_input(nlp, doc, raw_text))
-            marks = find_marks(Prediction(doc, predicted), trace, has_gold)
+            marks = find_marks(Prediction(doc, predicted), trace, scored)
             self.kinds.update(kind for mark in marks for kind in mark.kinds)
             self._assign_hues(mark.label for mark in marks if mark.label)
             # Each document gets its share of the tables, and what earlier ones did not need.
