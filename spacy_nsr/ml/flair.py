@@ -42,7 +42,7 @@ def _flair_models() -> ModuleType:
     except ModuleNotFoundError as error:
         raise ValueError(
             "spacy_nsr.Flair.v1 needs the flair extra. "
-            "Install it with: pip install 'spacy-nsr[flair]'"
+            "Install it from your clone of spacy_nsr: pip install '.[flair]'"
         ) from error
     return flair_models
 

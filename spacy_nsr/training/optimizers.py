@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from spacy.language import Language
 from spacy.util import registry
-from thinc.api import Optimizer, xp2torch
+from thinc.api import Optimizer
 from thinc.backends import get_array_ops
 
 from ..pipeline import SkipChainRecognizer
-from ..settings import check_int, check_number
+from ..settings import check_int, check_number, refuse
 
 
 class MomentumSGD(Optimizer):
@@ -30,7 +30,10 @@ class MomentumSGD(Optimizer):
         if key not in self.mom1:
             self.mom1[key] = ops.xp.zeros_like(weights)
         # In place and in three passes, since a table of tuned words is far larger than the cache.
-        parameter, velocity, d_parameter = map(xp2torch, (weights, self.mom1[key], gradient))
+        # The tensors stay on the arrays' device: on PyTorch's default one they might be copies.
+        parameter, velocity, d_parameter = map(
+            torch.from_dlpack, (weights, self.mom1[key], gradient)
+        )
         torch.add(d_parameter, velocity, alpha=self.momentum, out=velocity)
         parameter.sub_(velocity, alpha=lr_scale * self.learn_rate)
         d_parameter.zero_()
@@ -55,6 +58,7 @@ class ReduceOnPlateau:
 
     factor: float
     patience: int
+    watch: str
     scale: float = 1.0
     best: float = -math.inf
     stale: int = 0
@@ -62,7 +66,11 @@ class ReduceOnPlateau:
     def __call__(self, nlp: Language, at: dict[str, Any]) -> None:
         # spaCy evaluates after steps 0, n, 2n and so on.
         if at["step"] and (at["step"] - 1) % nlp.config["training"]["eval_frequency"] == 0:
-            score = nlp.meta["performance"]["ents_f"] or 0.0
+            if self.watch not in (scores := nlp.meta["performance"]):
+                refuse("watch", self.watch, f"one of {', '.join(scores)}")
+            score = scores[self.watch] or 0.0
+            if self.watch.endswith("_loss"):  # That of step 0 is one batch's, and sets no mark.
+                score = -score if at["step"] > 1 else -math.inf
             self.stale = 0 if score > self.best else self.stale + 1
             self.best = max(self.best, score)
             if self.stale > self.patience:
@@ -74,11 +82,12 @@ class ReduceOnPlateau:
 
 @registry.callbacks("spacy_nsr.ReduceOnPlateau.v1")
 def make_reduce_on_plateau(
-    factor: float = 0.5, patience: int = 3
+    factor: float = 0.5, patience: int = 3, watch: str = "ents_f"
 ) -> Callable[[Language, dict[str, Any]], None]:
     """For [training.before_update]: multiply the component's learning rate by `factor` whenever
-    more than `patience` evaluations in a row have not improved on the best F1.
+    more than `patience` evaluations in a row have not improved on the best value of `watch`: a
+    score, or a component's training loss, such as "nsr_ner_loss".
     """
     check_number("factor", factor, maximum=1, zero=False)
     check_int("patience", patience, minimum=0)
-    return ReduceOnPlateau(factor, patience)
+    return ReduceOnPlateau(factor, patience, watch)

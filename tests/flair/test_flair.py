@@ -10,11 +10,13 @@ import torch
 from spacy_nsr.cli import app
 from spacy_nsr.evaluation import evaluate
 from spacy_nsr.ml.flair import build_flair
+from spacy_nsr.ml.paper_encoder import build_paper_encoder
 from tests.support import SAMPLE, sample_docs
 
 flair = pytest.importorskip("flair", reason="needs the flair extra: run `make test-flair`")
 
 WIDTH = 24
+SMALL_HEADS = "transition_width=0", "skip_width=32"
 
 
 def train_language_model(text, is_forward):
@@ -72,6 +74,19 @@ def test_each_word_gets_the_states_that_flair_gives_it_in_its_sentence(models):
     assert not layer.predict(docs[2:3])[0].any()
 
 
+@pytest.mark.parametrize("pooling", ["min", "mean"])
+def test_a_doc_is_pooled_as_flair_pools_the_first_batch_that_it_reads(models, pooling):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("sentencizer")
+    earlier, doc = nlp.pipe(["Kelaford lost.", "Kelaford won. They left Kelaford. We won too."])
+    encoder = build_paper_encoder(contextual=build_flair(models[:1]), pooling=pooling)
+    _, states = encoder.initialize(X=[earlier]).layers[0].predict([earlier, doc])
+    sentences = [flair.data.Sentence([token.text for token in sent]) for sent in doc.sents]
+    flair.embeddings.PooledFlairEmbeddings(models[0], pooling=pooling).embed(sentences)
+    expected = [token.embedding.numpy(force=True) for sent in sentences for token in sent]
+    np.testing.assert_allclose(states, expected, atol=1e-5)
+
+
 @pytest.mark.filterwarnings("ignore:.*is not calibrated")
 def test_the_config_learns_and_its_pipeline_needs_no_language_model_files(models, tmp_path):
     copies = [shutil.copy(path, tmp_path / f"{k}.pt") for k, path in enumerate(models)]
@@ -79,8 +94,10 @@ def test_the_config_learns_and_its_pipeline_needs_no_language_model_files(models
     command = ["train", str(SAMPLE / "train.conll"), f"--dev={SAMPLE / 'dev.conll'}"]
     command += ["--config=nsr_flair", f"--output={tmp_path / 'run'}", f"{encoder}.width=48"]
     command += [f'{encoder}.contextual.models=["{copies[0]}", "{copies[1]}"]']
-    command += ["--training.max_steps=200", "--training.eval_frequency=200"]
-    command += ["--training.optimizer.learn_rate=0.01", f"{encoder}.depth=1"]
+    command += ["--training.max_steps=600", "--training.eval_frequency=600", f"{encoder}.depth=1"]
+    command += [f"--components.nsr_ner.model.{head}" for head in SMALL_HEADS]
+    # Tiny language models have no units to spare for dropout.
+    command += ["--training.optimizer.learn_rate=0.003", "--training.dropout=0.0"]
     assert not app(command, standalone_mode=False)
     for path in copies:
         path.unlink()
