@@ -103,11 +103,11 @@ commands:
       - >-
         python -m spacy_nsr evaluate "training/${vars.corpus}/${vars.name}/model-best"
         "corpus/${vars.corpus}/dev.spacy" --gpu-id ${vars.gpu}
-        --output "metrics/${vars.corpus}-${vars.name}-dev.json"
+        --output "metrics/${vars.corpus}-${vars.name}-dev.json" --force
       - >-
         python -m spacy_nsr evaluate "training/${vars.corpus}/${vars.name}/model-best"
         "corpus/${vars.corpus}/test.spacy" --gpu-id ${vars.gpu}
-        --output "metrics/${vars.corpus}-${vars.name}-test.json"
+        --output "metrics/${vars.corpus}-${vars.name}-test.json" --force
     deps:
       - "training/${vars.corpus}/${vars.name}/model-best"
       - "corpus/${vars.corpus}/dev.spacy"
@@ -128,7 +128,7 @@ commands:
   - name: demo
     help: "Tag a short text with the ready-made model, and write a report to open in a browser"
     script:
-      - python -m spacy_nsr report en_nsr assets/demo/apollo.txt --output metrics/demo.html
+      - python -m spacy_nsr report en_nsr assets/demo/apollo.txt --output metrics/demo.html --force
 
   - name: student-train
     help: "Have the teacher label the texts, and learn from it. An interrupted run goes on"

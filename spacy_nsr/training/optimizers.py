@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import torch
 from spacy.language import Language
 from spacy.util import registry
 from thinc.api import Optimizer
@@ -25,6 +24,8 @@ class MomentumSGD(Optimizer):
         self.momentum = momentum
 
     def __call__(self, key: Any, weights: Any, gradient: Any, *, lr_scale: float = 1.0) -> Any:
+        import torch
+
         ops = get_array_ops(weights)
         self.nr_update[key] += 1
         if key not in self.mom1:
