@@ -27,7 +27,7 @@ from .roles import Roles
 Batch = tuple[int, list[Example]]  # with its epoch
 
 _SPLITS = ("train", "dev")
-_BUILT = ("nlp.", "components.", "paths.train", "paths.dev", "paths.vectors")
+_BUILT = ("nlp.", "components.", "paths.train.", "paths.dev.", "paths.vectors.")
 _STEPS, _FREQUENCY = "training.max_steps", "training.eval_frequency"
 _SCHEDULE = "training.optimizer.learn_rate"
 # Steps grow with the root of the tokens. From trained weights, 30 news articles get 500. From
