@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from spacy import util
@@ -44,7 +44,7 @@ class Start:
             )
         self.name = name if name in names else names[-1]
         self.nlp = _with_own_encoder(source, self.name)
-        self.pipe: Any = self.nlp.get_pipe(self.name)
+        self.pipe = cast(Any, self.nlp.get_pipe(self.name))
         if lacks_weights(self.pipe):
             raise ValueError(
                 f"'{self.name}' of the pipeline to start from has not been trained. Give a trained "
