@@ -47,7 +47,7 @@ class Bench:
     """A corpus, scored once and decoded many times."""
 
     def __init__(self, nlp: Language, gold: list[Doc]) -> None:
-        scheme = nlp.get_pipe("nsr_ner").scheme
+        scheme = nlp.get_pipe("nsr_ner").learnt.scheme
         self.n_gold = sum(len(doc.ents) for doc in gold)
         self.problems = [
             Problem(doc, window, scheme)

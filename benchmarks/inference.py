@@ -67,7 +67,7 @@ def main(name: str, model: Path, test: Path, repeats: int = 5, tuning: bool = Fa
     torch.set_num_threads(1)
     nlp, gold = load(model, test)
     pipe, docs = nlp.get_pipe("nsr_ner"), inputs(nlp, gold)
-    graphs = [graph for doc in docs for graph in pipe.graphs(doc)]  # one for a short Doc
+    graphs = [graph for doc in docs for graph in pipe.tagger.graphs(doc)]  # one for a short Doc
     dense = [pipe.factor_graph(doc) for doc in docs[::10]]
     figures = {
         "tokens_per_second": decoding_speeds(docs, graphs, repeats),

@@ -36,8 +36,9 @@ def inputs(nlp: Language, gold: list[Doc]) -> list[Doc]:
 
 def scored_windows(nlp: Language, docs: list[Doc]) -> Iterator[tuple[Doc, Factors]]:
     """What the component's decoder would be given, each with its Doc."""
+    tagger = nlp.get_pipe("nsr_ner").tagger
     for doc in docs:
-        for factors in nlp.get_pipe("nsr_ner").factors([doc]):
+        for factors in tagger.factors(tagger.batch([doc])):
             yield from ((doc, window) for window in factors.windows())
 
 

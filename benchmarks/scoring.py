@@ -79,17 +79,17 @@ def worst_fifth(reliability: Reliability) -> float:
 def count_proofs(nlp: Language, gold: list[Doc]) -> int:
     pipe = nlp.get_pipe("nsr_ner")
     decode = partial(map_decode, max_sweeps=pipe.decoder.max_sweeps)
-    return sum(all(decode(g).optimal for g in pipe.graphs(doc)) for doc in inputs(nlp, gold))
+    return sum(all(decode(g).optimal for g in pipe.tagger.graphs(doc)) for doc in inputs(nlp, gold))
 
 
 def count_illegal_sentences(nlp: Language, gold: list[Doc]) -> int:
     """Sentences whose best tags, under the mask that the decoder uses, need repair."""
     count, pipe = 0, nlp.get_pipe("nsr_ner")
     for _, window in scored_windows(nlp, inputs(nlp, gold)):
-        graph = make_graph(window, pipe.scheme, masked=pipe.decoder.masked, clamped=True)
+        graph = make_graph(window, pipe.learnt.scheme, masked=pipe.decoder.masked, clamped=True)
         words = window.batch.on_chain
         tags, starts = map_decode(graph).labels[words], window.batch.is_first[words]
-        count += len(np.unique(starts.cumsum()[tags != pipe.scheme.repair(tags, starts)]))
+        count += len(np.unique(starts.cumsum()[tags != pipe.learnt.scheme.repair(tags, starts)]))
     return count
 
 

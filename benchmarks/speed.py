@@ -16,7 +16,6 @@ from threadpoolctl import threadpool_limits
 import spacy_nsr
 from spacy_nsr import native
 from spacy_nsr.corpus import read_docs
-from spacy_nsr.ml.engine import Engine
 
 from .measuring import publish, record, seconds, timing
 
@@ -44,7 +43,7 @@ def one_round(nlp: Language, texts: list[str], sentences: list[str]) -> dict[str
     in_engine: list[float] = []
     docs = []
     gc.collect()  # the pipeline that was timed before
-    with timing(nlp, "make_doc", spent), timing(Engine, "search", in_engine):
+    with timing(nlp, "make_doc", spent), timing(native.extension().Engine, "search", in_engine):
         cold = seconds(lambda: docs.extend(nlp.pipe(texts)))
     n_tokens = sum(map(len, docs))
     return {

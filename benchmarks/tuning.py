@@ -22,7 +22,7 @@ from spacy_nsr.evaluation.labels import LabelChoice
 from spacy_nsr.loading import load_pipeline
 from spacy_nsr.pipeline import find_recognizer
 from spacy_nsr.pipeline.cover import Cover
-from spacy_nsr.pipeline.tuning import Tuning
+from spacy_nsr.pipeline.learnt import Tuning
 from spacy_nsr.training.calibration import fit_logistic
 from spacy_nsr.tuning.dev_set import DevSet
 from spacy_nsr.tuning.promises import Mentions, precision_threshold, recall_threshold
@@ -59,8 +59,8 @@ def promises(
     pipe, docs = find_recognizer(nlp), list(read_docs(gold, nlp))
     choice = LabelChoice(read_map(label_map), LABELS)
     views = [DevSet(nlp, pipe, docs, choice, raw_text) for raw_text in (False, True)]
-    pipe.tuning = Tuning(covers=[Cover(x, views[0].model_labels(x), 0) for x in LABELS])
-    found = [(view, view.search("Labelling")) for view in views]
+    tuning = Tuning(covers=[Cover(x, views[0].model_labels(x), 0) for x in LABELS])
+    found = [(view, view.search(tuning, "Labelling")) for view in views]
     verdicts = [view.judge(each) for view, each in found]
     mentions = {
         ("recall", label): [view.gold_mentions(label, x.marginals[:, k]) for view, x in found]
@@ -71,9 +71,9 @@ def promises(
         sides = rng.permutation(len(docs)) // documents  # 0 is tuned on, and 1 is new.
         here = sides[verdicts[0].docs] == 0
         judged = verdicts[0].evidence[here], verdicts[0].right[here]
-        calibration = fit_logistic(*judged, pipe.cfg["calibration"])
+        learnt = pipe.learnt.with_calibration(fit_logistic(*judged, pipe.learnt.calibration))
         for label in LABELS:
-            mentions["precision", label] = [x.mentions(label, calibration) for x in verdicts]
+            mentions["precision", label] = [x.mentions(label, learnt) for x in verdicts]
         for (kind, label), both in mentions.items():
             dev, new = ([x.take(sides[x.docs] == side) for x in both] for side in (0, 1))
             for share in SHARES[kind]:
@@ -122,14 +122,14 @@ def measure_speed(nlp: Language, dev: list[Doc], test: list[Doc]) -> dict[str, f
         names.add(" ".join(rng.sample(words, 2)))
     tune(nlp, dev, recall={"PER": 0.99}, precision={"ORG": 0.9}, names={"ORG": names})
     pipe: Any = nlp.get_pipe("nsr_ner")
-    assert pipe.tuning.hints
+    assert pipe.learnt.tuning.hints
 
     def speed(tuning: Tuning) -> float:
-        pipe.tuning, docs = tuning, inputs(nlp, test)
+        pipe.learnt, docs = pipe.learnt.with_tuning(tuning), inputs(nlp, test)
         start = time.process_time()
         return sum(map(len, nlp.pipe(docs))) / (time.process_time() - start)
 
-    measures = {"plain": partial(speed, Tuning()), "tuned": partial(speed, pipe.tuning)}
+    measures = {"plain": partial(speed, Tuning()), "tuned": partial(speed, pipe.learnt.tuning)}
     return medians(measures, 9)
 
 

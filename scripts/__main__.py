@@ -36,7 +36,7 @@ def run_step(args: argparse.Namespace) -> None:
 
         for split, file in zip(SPLITS, corpus_files(args.corpus, own_files), strict=True):
             command = ["convert", str(file), str(converted / f"{split}.spacy"), "--lang", lang]
-            if status := app(command, standalone_mode=False):
+            if status := app([*command, "--force"], standalone_mode=False):
                 sys.exit(status)
     elif args.step == "train":
         from .train import train

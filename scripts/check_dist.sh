@@ -12,6 +12,7 @@ cd "$scratch"
 git clone --quiet "$root" clone
 "$python" -m build --outdir dist clone >build.log 2>&1 || { cat build.log; exit 1; }
 cp clone/assets/sample/dev.conll data.conll
+cp clone/requirements-tagging.txt .
 git -C clone ls-files spacy_nsr configs | sed 's|^spacy_nsr/||' >expected-files
 rm -rf clone
 "$python" -m venv env
@@ -40,4 +41,17 @@ assert not missing, f"Not installed: {missing}"
 PYTHON
     env/bin/pip uninstall --quiet --yes spacy-nsr
 done
-echo "The wheel, the sdist and the git URL all work."
+
+echo "== tagging without PyTorch"
+"$python" -m venv slim
+slim/bin/pip install --quiet --no-deps dist/*.whl
+slim/bin/pip install --quiet --constraint "$root/constraints.txt" --requirement requirements-tagging.txt
+slim/bin/python -c "from importlib.util import find_spec as f; assert not (f('torch') or f('scipy'))"
+slim/bin/spacy-nsr annotate en_nsr text.txt slim.jsonl
+cmp slim.jsonl entities.jsonl
+slim/bin/spacy-nsr evaluate model/model-best data.conll >/dev/null
+slim/bin/spacy-nsr report en_nsr text.txt --output report.html
+if slim/bin/spacy-nsr train data.conll --output other 2>train.log; then exit 1; fi
+grep -q "pip install torch" train.log
+
+echo "The wheel, the sdist, the git URL and the install without PyTorch all work."

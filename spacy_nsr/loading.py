@@ -5,6 +5,7 @@ from typing import Any
 
 import spacy
 from spacy.language import Language
+from thinc.compat import has_cupy_gpu, has_torch_cuda_gpu
 
 from .pretrained import locate
 
@@ -25,10 +26,14 @@ def use_gpu(gpu_id: int) -> None:
         return
     try:
         spacy.require_gpu(gpu_id)
+        if has_cupy_gpu and not has_torch_cuda_gpu:
+            raise ValueError("PyTorch is missing, or was built without CUDA")
     except (ValueError, RuntimeError) as error:
+        spacy.require_cpu()
         raise ValueError(
-            f"Cannot use --gpu-id {gpu_id}: {str(error).rstrip('.')}. spaCy needs a CUDA device "
-            "and CuPy for it; leave the option out to run on the CPU."
+            f"Cannot use --gpu-id {gpu_id}: {str(error).rstrip('.')}. It needs a CUDA device, and "
+            "PyTorch and CuPy (such as cupy-cuda13x) for one version of CUDA. Leave the option out "
+            "to run on the CPU."
         ) from error
 
 

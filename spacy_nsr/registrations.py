@@ -5,6 +5,7 @@ from .evaluation import scorer
 from .ml import encoder, flair, model, paper_encoder
 from .pipeline import decoders, objectives, skip_edges
 from .pipeline.factory import make_nsr_ner
+from .text import tokenizer
 from .training import calibration, optimizers
 
 __all__ = [
@@ -20,5 +21,6 @@ __all__ = [
     "paper_encoder",
     "scorer",
     "skip_edges",
+    "tokenizer",
     "variants",
 ]

@@ -1,18 +1,15 @@
-"""Threads: our own, for kernels that release the GIL, and a limit on those of other libraries."""
+"""Threads: our own, for kernels that release the GIL, and a limit on PyTorch's."""
 
-import threading
+import ctypes
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import TypeVar
-
-from threadpoolctl import ThreadpoolController
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-_turn = threading.local()
 
 
 def map_threads(
@@ -40,49 +37,36 @@ def map_threads(
     return [results[index] for index in range(len(items))]
 
 
-def map_in_turns(
-    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
-) -> list[Result]:
-    """`map_threads`, with one thread at a time in `function` except where it is `out_of_turn`.
-
-    NumPy hands over the GIL at most calls, so threads would otherwise all prepare their input at
-    once, and then all make their native call. In turns, one prepares while another's call runs.
-    """
-    lock = threading.Lock()
-
-    def in_turn(item: Item) -> Result:
-        with lock:
-            _turn.lock = lock
-            try:
-                return function(item)
-            finally:
-                _turn.lock = None
-
-    return map_threads(in_turn, items, n_threads)
-
-
 @contextmanager
-def out_of_turn() -> Iterator[None]:
-    """Let the next thread of `map_in_turns` go on, during a long native call."""
-    lock = getattr(_turn, "lock", None)
-    if lock:
-        lock.release()
-    try:
-        yield
-    finally:
-        if lock:
-            lock.acquire()
-
-
-def limit_library_threads(n_threads: int) -> AbstractContextManager:
-    """Limit OpenMP's threads, and so PyTorch's, for the calling thread until the block ends.
+def limit_torch_threads(n_threads: int) -> Iterator[None]:
+    """Limit PyTorch's threads for the calling thread alone, which `set_num_threads` cannot.
 
     They spin while they wait for each other. On a busy machine, or under a CPU quota, the many
     small operations of our network then take many times as long as on one thread.
     """
-    return _openmp().limit(limits=n_threads)
+    import torch
+
+    torch.get_num_threads()  # A thread's first call takes up the process's setting, over any limit.
+    openmp, limit_mkl = _torch_libraries(torch._C.__file__)
+    with openmp.limit(limits=n_threads), ExitStack() as stack:
+        if limit_mkl:
+            stack.callback(limit_mkl, limit_mkl(n_threads))
+        yield
 
 
 @cache
-def _openmp() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="openmp")
+def _torch_libraries(path: str) -> tuple[Any, Callable[[int], int] | None]:
+    from threadpoolctl import ThreadpoolController
+
+    # MKL is linked into PyTorch, where threadpoolctl does not see it.
+    limit_mkl = getattr(ctypes.CDLL(path), "MKL_Set_Num_Threads_Local", None)
+    return ThreadpoolController().select(user_api="openmp"), limit_mkl
+
+
+@cache
+def make_forks_safe() -> None:
+    """A forked child has none of its parent's OpenMP threads, and would wait for them for ever."""
+    import torch
+
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))

@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -19,7 +20,8 @@ LAYERS = [
     "corpus",
     "ml",
     "batch",
-    "segments",
+    "text",
+    "arrays",
     "progress",
     "output",
     "loading",
@@ -31,7 +33,7 @@ LAYERS = [
     "native",
 ]
 # The modules that call the extension. All else goes through them.
-NATIVE_CALLERS = ("crf/", "ml/engine/", "ml/modules/lstm.py", "pipeline/search.py")
+NATIVE_CALLERS = ("crf/", "text/", "batch/", "ml/", "pipeline/", "arrays.py")
 
 
 def imported_modules(name, source):
@@ -69,12 +71,26 @@ def test_imports_point_down():
         ("crf/graph.py", "from ..pipeline import tags", "pipeline"),
         ("ml/modules/topic.py", "def f():\n  import spacy_nsr.cli.train", "cli"),
         ("annotation/job.py", "from ..cli.messages import notify", "cli"),
-        ("pipeline/gold.py", "from .. import native", "native"),
+        ("training/loop.py", "from .. import native", "native"),
         ("crf/graph.py", "from .. import _native", "_native"),
     ],
 )
 def test_a_wrong_import_is_seen(name, source, layer):
     assert wrong_imports(name, source) == [layer]
+
+
+def test_no_modules_import_each_other():
+    package, imports = ROOT / "spacy_nsr", {}
+    paths = {path.relative_to(package).as_posix(): path for path in package.rglob("*.py")}
+    for name, path in paths.items():
+        imports[name] = set()
+        for module in imported_modules(name, path.read_text(encoding="utf-8")):
+            stems = ("/".join(module[1:end]) for end in (len(module), -1))
+            files = [f for stem in stems for f in (f"{stem}.py", f"{stem}/__init__.py")]
+            if module[0] == "spacy_nsr":
+                imports[name].update([file for file in files if file in paths][:1])
+    assert "pipeline/learnt.py" in imports["pipeline/storage.py"]
+    TopologicalSorter(imports).prepare()  # It names any circle.
 
 
 def test_the_crf_package_does_not_load_spacy():

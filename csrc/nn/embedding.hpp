@@ -29,12 +29,12 @@ inline void spell(const Encoder& encoder, const int64_t* chars, int letters, flo
 }
 
 inline void describe(const Encoder& encoder, const NewTypes& types, size_t type, float* features) {
-  spell(encoder, types.chars + type * types.letters, types.letters, features);
+  spell(encoder, &types.chars[type * types.kLetters], types.kLetters, features);
   features += encoder.trigrams[0].width;
   features = std::copy_n(encoder.words[types.words[type]], encoder.words.width, features);
   features = std::copy_n(encoder.shapes[types.shapes[type]], encoder.shapes.width, features);
   const int width = encoder.vector_width;
-  const float* vector = types.vectors + type * width;
+  const float* vector = types.vectors[type];
   const float tiny = encoder.epsilon * encoder.epsilon;
   const float scale =
       encoder.input_scale * std::sqrt(width / (moment<2>(vector, width) + tiny * tiny));
@@ -45,7 +45,7 @@ inline void embed(const Encoder& encoder, const NewTypes& types, float* table) {
   [[maybe_unused]] const FlushToZero flush;
   Rows features(Multiplier::kBlock, encoder.types.inputs);
   Multiplier().apply(
-      encoder.types, types.count,
+      encoder.types, static_cast<int>(types.rows.size()),
       [&](int type) {
         float* row = features[type % Multiplier::kBlock];
         describe(encoder, types, type, row);

@@ -62,9 +62,9 @@ inline void add_topics(const Encoder& encoder, const float* table, const Words& 
                        float* states) {
   constexpr float kOne = 0x1p14f, kLargest = 400;
   const int offset = 8 * encoder.units();
-  std::vector<int32_t> shares(size_t(words.count) * kLanes);
+  std::vector<int32_t> shares(size_t(words.count()) * kLanes);
   for (Units u{encoder.topic_width(), 0}; u.remain(); u.advance()) {
-    for (int word = 0; word < words.count; ++word) {
+    for (int word = 0; word < words.count(); ++word) {
       const Vec share = u.get(table + words.rows[word] * encoder.types.outputs + offset) +
                         u.get(encoder.marks[words.marks[word]] + offset);
       const Vec bounded = -max(-max(share, splat(-kLargest)), splat(-kLargest));
@@ -77,7 +77,7 @@ inline void add_topics(const Encoder& encoder, const float* table, const Words& 
     };
     Ints sums{};
     int64_t first = 0, end = 0;
-    for (int word = 0; word < words.count; ++word) {
+    for (int word = 0; word < words.count(); ++word) {
       for (; first < words.firsts[word]; ++first) sums -= share(first);
       for (; end <= words.lasts[word]; ++end) sums += share(end);
       const float scale = 2 / kOne / (static_cast<float>(end - first) + encoder.topic_prior);
@@ -93,10 +93,10 @@ inline void encode(const Encoder& encoder, const float* table, const Words& word
   const auto state = [&](size_t word) {
     return states + words.tokens[word] * encoder.state_width();
   };
-  Rows deeper(encoder.deeper.empty() ? 0 : words.count, 8 * units);
+  Rows deeper(encoder.deeper.empty() ? 0 : words.count(), 8 * units);
   for (size_t layer = 0; layer <= encoder.deeper.size(); ++layer) {
     if (layer) {
-      Multiplier().apply(encoder.deeper[layer - 1], words.count, state,
+      Multiplier().apply(encoder.deeper[layer - 1], words.count(), state,
                          [&](int word) { return deeper[word]; });
     }
     for (const int reverse : {0, 1}) {

@@ -57,19 +57,21 @@ struct Heads {
 
 // Word types whose rows are to be computed.
 struct NewTypes {
-  int count, letters;
-  const int64_t* chars;  // [count, letters]
-  const int64_t *words, *shapes;
-  const float* vectors;  // [count, vector_width]
-  const int64_t* rows;   // where in the table each goes
+  static constexpr int kLetters = 16;
+
+  std::vector<int64_t> chars;  // [types, kLetters]
+  std::vector<int64_t> words, shapes;
+  std::vector<const float*> vectors;
+  std::vector<int64_t> rows;  // where in the table each goes
 };
 
 // The words, that is the tokens other than whitespace, of a stretch of text.
 struct Words {
-  int count;
-  const int64_t *tokens, *rows, *marks;
-  const int64_t *firsts, *lasts;  // of the words that make up each one's topic
-  std::vector<int64_t> lengths;   // of the sequences that the LSTM reads
+  std::vector<int64_t> tokens, rows, marks;
+  std::vector<int64_t> firsts, lasts;  // of the words that make up each one's topic
+  std::vector<int64_t> lengths;        // of the sequences that the LSTM reads
+
+  int count() const { return static_cast<int>(tokens.size()); }
 };
 
 // A group's edges in one window, with its tokens counted from the window's start.

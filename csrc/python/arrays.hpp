@@ -90,6 +90,10 @@ inline py::tuple to_arrays(const Spans& spans) {
                         to_array<float>(spans.marginals));
 }
 
+Engine make_engine(InstructionSet kernels, const py::dict& arrays, int labels, bool is_typed,
+                   bool integers);
+
+void bind_batch(py::module_& module);
 void bind_crf(py::module_& module, py::class_<InstructionSet>& kernels);
 void bind_lstm(py::class_<InstructionSet>& kernels);
 void bind_engine(py::module_& module);

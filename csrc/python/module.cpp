@@ -32,6 +32,12 @@ PYBIND11_MODULE(_native, module) {
   py::class_<InstructionSet> kernels(module, "Kernels");
   bind_crf(module, kernels);
   bind_lstm(kernels);
+  bind_batch(module);
   bind_engine(module);
   module.attr("supported") = supported_kernels();
+#ifdef NSR_X86
+  module.attr("has_integer_products") = true;
+#else
+  module.attr("has_integer_products") = false;  // simd/integers.hpp only emulates them.
+#endif
 }

@@ -1,6 +1,7 @@
-// Prediction from word types to spans, in one call. It keeps no state, so threads can share it.
+// Prediction from word types to spans. It keeps no state, so threads can share it.
 #pragma once
 
+#include "batch/windows.hpp"
 #include "nn/kernels.hpp"
 #include "spans.hpp"
 
@@ -12,24 +13,16 @@ struct InstructionSet {
   bool has_vnni;
 };
 
-// Consecutive windows, with tokens counted as in `Words`.
-struct Windows {
-  struct Group {
-    const int64_t* ends;    // [edges, 2], window by window
-    const int64_t* starts;  // [windows + 1], among the edges
-  };
-
-  int count;
-  const int64_t* bounds;      // [windows + 1], among the tokens
-  std::vector<Group> groups;  // the chain first
+// Which tags are legal, and what name lists add to their scores.
+struct Constraints {
+  const float *last_mask, *chain_mask;  // [labels], [table]: -inf for what is illegal
+  const float* bonuses;                 // [tokens, labels], from the first window on; or null
 };
 
-// Which tags each token may take, and what name lists add to their scores.
-struct Constraints {
-  const int64_t* fixed;                 // [tokens]: a tag, or kUnknown
-  const bool *is_first, *is_last;       // [tokens]: of a sentence
-  const float *last_mask, *chain_mask;  // [labels], [table]: -inf for what is illegal
-  const float* bonuses;                 // [tokens, labels], added to the unary scores; or null
+// The encoder's states of the tokens from `start` on.
+struct States {
+  int64_t start;
+  std::unique_ptr<float[]> values;
 };
 
 // The scores of one window.
@@ -46,12 +39,11 @@ struct Engine {
   Heads heads;
   TableLayout layout;
 
-  // Adds the new types' rows to `table`, and returns the states of `tokens` tokens.
-  std::unique_ptr<float[]> encode(const NewTypes& types, float* table, const Words& words,
-                                  int tokens) const;
-  void score(const float* states, const Windows& windows, int index, WindowScores& scores) const;
-  Spans search(const float* states, const Windows& windows, const Constraints& constraints,
-               int max_sweeps, const SpanSettings& settings) const;
+  // Adds the new types' rows to `table`, and gives the states of these tokens at least.
+  States encode(const NewTypes& types, float* table, Words words, Range tokens) const;
+  void score(const States& states, const Windows& windows, int index, WindowScores& scores) const;
+  Spans search(const States& states, const Windows& windows, Range indices,
+               const Constraints& constraints, int max_sweeps, const SpanSettings& settings) const;
 };
 
 }  // namespace nsr

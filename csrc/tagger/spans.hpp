@@ -29,7 +29,7 @@ struct Spans {
 };
 
 // Appends the entities that start at a token whose tag `fixed` leaves unknown, and all tokens'
-// marginals. The graph's first `chain_edges` edges are the chain, in order. `offset` is added to
+// marginals. The graph's first `chain_edges` edges are the chain. `offset` is added to
 // the tokens.
 void add_spans(const CrfKernels& kernels, const Graph& graph, int chain_edges, const Labels& tags,
                const int64_t* fixed, const SpanSettings& settings, int64_t offset, Spans& spans);

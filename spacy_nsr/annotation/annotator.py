@@ -16,8 +16,8 @@ from ..corpus.records import Record
 from ..corpus.writers import to_columns, to_docbin, to_json_line
 from ..evaluation.labels import split_labels
 from ..loading import import_code, load_pipeline
-from ..pipeline.confidence import clear_confidences, get_confidence
 from ..pipeline.cover import COVER_KEY
+from ..pipeline.entities import clear_confidences, get_confidence
 from ..redaction import Redactor, with_placeholders
 from ..redaction.withholding import WITHHELD, muted
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import Indices
 from ..crf import typed
-from ..segments import Indices
 from .batch import Batch
 
 
@@ -38,10 +38,14 @@ class Factors:
 
     def windows(self) -> Iterator["Factors"]:
         """Views of each window's scores."""
-        bounds, edge_bounds = self.batch.bounds, self.batch.edge_bounds
-        for k in range(self.batch.n_windows):
-            tables = {n: t[slice(*edge_bounds[n][k : k + 2])] for n, t in self.tables.items()}
-            yield Factors(self.batch.part(k, k + 1), self.unary[bounds[k] : bounds[k + 1]], tables)
+        used = dict.fromkeys(self.tables, 0)
+        for window in self.batch.parts():
+            tables = {}
+            for name, edges in window.edges.items():
+                tables[name] = self.tables[name][used[name] :][: len(edges)]
+                used[name] += len(edges)
+            unary = self.unary[window.start - self.batch.start :][: len(window)]
+            yield Factors(window, unary, tables)
 
     def zeros(self) -> "Factors":
         tables = {name: np.zeros(t.shape, np.float32) for name, t in self.tables.items()}

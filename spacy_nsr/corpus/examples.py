@@ -17,8 +17,9 @@ from spacy.training import Example
 from spacy.util import dot_to_object, registry
 from spacy.vocab import Vocab
 
-from ..segments import Flags, cut, sentence_starts
+from ..arrays import Flags, cut
 from ..settings import check_int, check_number
+from ..text import sentence_starts
 from .docs import (
     INSIDE,
     REJECTED_KEY,

@@ -43,10 +43,12 @@ def scratch_vocab(nlp: Language) -> Iterator[None]:
     try:
         nlp.vocab = _vocab_like(vocab, vocab.strings)
         nlp.tokenizer = deepcopy(tokenizer, {id(vocab): nlp.vocab, id(nlp): nlp})
+        nlp._link_components()  # It tells a recognizer which Vocab is its pipeline's.
         yield
     finally:
         vocab.vectors.strings = vocab.strings
         nlp.vocab, nlp.tokenizer = vocab, tokenizer
+        nlp._link_components()
         del _noted[nlp]
 
 

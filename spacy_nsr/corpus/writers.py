@@ -13,7 +13,7 @@ from typing import IO, Any
 from spacy.tokens import Doc, DocBin, Span
 
 from ..output import write_file
-from ..segments import sentence_starts
+from ..text import sentence_starts
 from .columns.rows import FORMULA, LITERAL, passes_for_a_mark
 from .docs import REJECTED_KEY, UNKNOWN, lost_spans
 from .errors import notice

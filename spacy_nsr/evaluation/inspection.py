@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from spacy.tokens import Doc
 
-from ..pipeline.skip_edges import default_rule
+from ..pipeline.skip_edges import repeats
 from .mentions import is_unknown, lost_mentions, marked_sentence_starts, mentions_of
 from .names import Name, Repeats, repeated_names
 from .places import Place, Places
@@ -50,7 +50,7 @@ class Inspection:
         self.with_glued_punctuation: list[Place] = []
         self.n_annotated_entities = 0  # with those that the reader could not put on a Doc
 
-        rule = default_rule()
+        rule = repeats()
         for number, doc in enumerate(docs, start=1):
             places = Places(doc, number)
             self._add_sizes(doc)

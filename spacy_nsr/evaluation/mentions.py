@@ -8,7 +8,7 @@ from itertools import starmap
 from spacy.tokens import Doc, Token
 
 from ..corpus import lost_spans
-from ..pipeline.confidence import get_confidence
+from ..pipeline.entities import get_confidence
 
 
 @dataclass(frozen=True, order=True)

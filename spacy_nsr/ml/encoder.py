@@ -5,17 +5,16 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, cast
 
-import torch
+import numpy as np
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model, torch2xp
+from thinc.compat import torch
 from thinc.types import Floats2d
 
-from ..batch import Tokens
-from ..segments import Indices
+from ..arrays import Indices
 from ..settings import check_bool, check_int, check_number, refuse
-from .modules.encoder import Encoder, WordTypes
-from .reading import plan_reading
+from ..text import Tokens
 from .shim import ModuleShim, full_precision
 from .word_types import describe, first_vectors, frequent_words
 
@@ -64,7 +63,7 @@ def build_encoder(
         forward,
         init=init,
         dims={"nO": width},
-        shims=[ModuleShim(Encoder)],
+        shims=[ModuleShim("Encoder")],
         attrs={
             "sizes": {**sizes, **rates, "width": width - topic_width, "topic_width": topic_width},
             "context": context,
@@ -140,7 +139,7 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
     ops, tokens = model.ops, Tokens(docs)
     states: Any = ops.alloc2f(len(tokens), model.get_dim("nO"))
     passes = []
-    with torch.inference_mode(not is_train), full_precision():
+    with full_precision(), torch.inference_mode(not is_train):
         for rows, output in _run_passes(model, tokens, is_train) if len(tokens) else ():
             states[rows] = torch2xp(output.detach(), ops=ops)
             if is_train:
@@ -154,25 +153,25 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
                     output.backward(torch.as_tensor(gradient[rows], device=output.device))
         return []
 
-    return [states[start:end] for start, end in pairwise(tokens.offsets.tolist())], backprop
+    return [states[start:end] for start, end in pairwise(tokens.offsets)], backprop
 
 
-def _run_passes(
-    model: Model, tokens: Tokens, is_train: bool
-) -> Iterator[tuple[Indices, torch.Tensor]]:
+def _run_passes(model: Model, tokens: Tokens, is_train: bool) -> Iterator[tuple[Indices, Any]]:
     """For each pass, its words' places among the tokens, and their states.
 
     The module also gets what its topic needs, or else the states of the model's frozen child.
     """
+    from .modules.encoder import WordTypes
+
     encoder = cast(ModuleShim, model.shims[0]).module
     dropout = model.attrs["dropout_rate"] if is_train else 0.0
     has_topic = bool(model.attrs["sizes"].get("topic_width"))
-    reading = plan_reading(tokens, model.attrs["context"], has_topic, encoder.n_marks)
-    given = [model.ops.flatten(child(tokens.docs, is_train)[0]) for child in model.layers]
+    reading = tokens.reading(model.attrs["context"], has_topic, encoder.n_marks > 1)
+    given = [model.ops.flatten(child(tokens.local_docs, is_train)[0]) for child in model.layers]
     convert = partial(torch.as_tensor, device=encoder.word_keys.device)
-    for first, last in reading.passes:
-        part = reading.part(first, last)
-        types, indices = describe(tokens, part.words, part.marks, encoder)
-        extras = [part.reach] if has_topic else [states[part.words] for states in given]
-        inputs = WordTypes(*map(convert, types)), convert(indices), part.lengths.tolist()
-        yield part.words, encoder(*inputs, dropout, *map(convert, extras))
+    for part in reading.passes():
+        types, indices = describe(tokens, part.tokens, part.marks, encoder)
+        reach = np.array([part.firsts, part.lasts])
+        extras = [reach] if has_topic else [states[part.tokens] for states in given]
+        inputs = WordTypes(*map(convert, types)), convert(indices), part.lengths
+        yield part.tokens, encoder(*inputs, dropout, *map(convert, extras))

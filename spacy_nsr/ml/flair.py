@@ -1,7 +1,7 @@
 """Flair embeddings (Akbik et al. 2018) as a thinc layer, for `PaperBiLSTM`'s contextual slot."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from types import ModuleType
 from typing import Any, cast
 
@@ -10,9 +10,8 @@ from spacy.util import registry
 from thinc.api import Model
 from thinc.types import Floats2d
 
-from ..batch import Tokens
 from ..settings import refuse
-from .reading import plan_reading
+from ..text import Tokens
 from .shim import ModuleShim, full_precision
 
 
@@ -27,11 +26,12 @@ def build_flair(
     """
     if isinstance(models, str) or not models or not all(isinstance(name, str) for name in models):
         refuse("models", models, "a list of the names or paths of Flair's language models")
+    _flair_models()  # A missing extra is named before any work.
     return Model(
         "flair",
         forward,
         init=init,
-        shims=[ModuleShim(_flair_models().FlairModels)],
+        shims=[ModuleShim("FlairModels")],
         attrs={"models": list(models)},
     )
 
@@ -56,10 +56,9 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
     module, tokens = cast(ModuleShim, model.shims[0]).module, Tokens(docs)
     width = sum(each.embedding_length for each in module.models)
     states: Any = model.ops.alloc2f(len(tokens), width)
-    if not tokens.is_space.all():
-        reading = plan_reading(tokens, context=0, has_topic=False, n_marks=1)
-        words = tokens.texts(reading.words)
-        sentences = [words[start:end] for start, end in pairwise(reading.bounds.tolist())]
+    for part in tokens.reading(context=0, has_topic=False, has_layout=False).passes():
+        words = iter(tokens.texts(part.tokens))
+        sentences = [list(islice(words, length)) for length in part.lengths]
         with full_precision():
-            states[reading.words] = model.ops.asarray2f(module(sentences).numpy(force=True))
-    return [states[start:end] for start, end in pairwise(tokens.offsets.tolist())], lambda _: []
+            states[part.tokens] = model.ops.asarray2f(module(sentences).numpy(force=True))
+    return [states[start:end] for start, end in pairwise(tokens.offsets)], lambda _: []

@@ -1,23 +1,25 @@
 """The component's model: from a Batch, through any encoder and the factor heads, to Factors."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, cast
 
 import numpy as np
-import torch
+from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model, torch2xp
+from thinc.compat import torch
 from thinc.types import Floats2d
 
-from ..batch import CHAIN, Batch, Factors, Known, Tokens, make_batch
+from ..batch import SKIP, Batch, Factors, make_batch
 from ..crf.typed import PLACES
 from ..settings import check_bool, check_int, check_number
-from .encoder import ENCODER_NAME, build_encoder
+from ..text import Tokens
+from ..threads import limit_torch_threads
+from .encoder import ENCODER_NAME, build_encoder, reads_static_vectors
 from .listeners import check_states, is_listening
-from .modules.dense_heads import DenseHeads
-from .modules.typed_heads import TypedHeads
-from .shim import ModuleShim, full_precision
+from .shim import ModuleShim, full_precision, require_torch
 
 _INIT_SAMPLE = 10
 # Scores in one window: 3,100 dense edges with 18 types, and 10,000 typed ones with 400.
@@ -30,7 +32,7 @@ _MAX_PART_CELLS = 2**20
 Encoder = Model[list[Doc], list[Floats2d]]
 
 
-def _architecture(make_heads: Callable[..., torch.nn.Module]) -> Callable[..., Model]:
+def _architecture(kind: str) -> Callable[..., Model]:
     def build(
         tok2vec: Encoder | Mapping[str, Any] | None = None,
         unary_width: int = 128,
@@ -67,7 +69,7 @@ def _architecture(make_heads: Callable[..., torch.nn.Module]) -> Callable[..., M
         heads: Model[tuple[Floats2d, Batch], Factors] = Model(
             "nsr_heads",
             heads_forward,
-            shims=[ModuleShim(make_heads, learn_rate_scale)],
+            shims=[ModuleShim(kind, learn_rate_scale)],
             attrs={"sizes": sizes, "dropout_rate": 0.0},
         )
         return Model(
@@ -82,17 +84,16 @@ def _architecture(make_heads: Callable[..., torch.nn.Module]) -> Callable[..., M
     return build
 
 
-build_dense_skip_chain = _architecture(DenseHeads)
-build_typed_skip_chain = _architecture(TypedHeads)
+build_dense_skip_chain = _architecture("DenseHeads")
+build_typed_skip_chain = _architecture("TypedHeads")
 registry.architectures.register("spacy_nsr.SkipChain.v1", func=build_dense_skip_chain)
 registry.architectures.register("spacy_nsr.SkipChain.v2", func=build_typed_skip_chain)
 
 
 def forward(model: Model, batch: Batch | list[Doc], is_train: bool) -> tuple[Factors, Callable]:
     if not isinstance(batch, Batch):  # Docs, as `spacy debug model` gives, get a bare chain.
-        tokens, groups = Tokens(batch), heads_shim(model).module.groups
-        links = {name: np.zeros((0, 2), dtype=np.int64) for name in groups if name != CHAIN}
-        batch = make_batch(tokens, Known.nothing(len(tokens)), links, max_window_edges(model))
+        links = {SKIP: np.zeros((0, 2), dtype=np.int64)}
+        batch = make_batch(Tokens(batch), None, links, max_window_edges(model))
     states, backprop_encoder = _encode(model, batch.tokens, is_train)
     factors, backprop_heads = model.layers[1]((states, batch), is_train)
 
@@ -102,22 +103,33 @@ def forward(model: Model, batch: Batch | list[Doc], is_train: bool) -> tuple[Fac
     return factors, backprop
 
 
-def predict_in_parts(model: Model, batch: Batch) -> Iterator[Factors]:
+def predict_in_parts(model: Model, batch: Batch, n_threads: int) -> Iterator[Factors]:
     """`model.predict`, a few windows at a time: a long Doc's scores would not fit together."""
-    if len(batch):
+    if not len(batch):
+        return
+    with own_threads(model, n_threads):
         states, _ = _encode(model, batch.tokens, is_train=False)
-        for part in batch.parts(2 * _MAX_PART_CELLS // _cells_per_edge(model)):
-            yield model.layers[1].predict((states, part))
+    for part in batch.parts(2 * _MAX_PART_CELLS // _cells_per_edge(model)):
+        with own_threads(model, n_threads):  # but not while the caller has control
+            factors = model.layers[1].predict((states, part))
+        yield factors
+
+
+def own_threads(model: Model, n_threads: int) -> AbstractContextManager:
+    """Keep PyTorch to `n_threads`. A transformer is large enough to want the host's choice."""
+    require_torch()
+    return limit_torch_threads(n_threads) if is_all_ours(model) else nullcontext()
 
 
 def _encode(model: Model, tokens: Tokens, is_train: bool) -> tuple[Floats2d, Callable]:
     encoder, width = model.layers[0], heads_shim(model).cfg["state_width"]
-    states, backprop = encoder(tokens.docs, is_train)
-    check_states(encoder, tokens.docs, states, width, is_train)
+    docs = tokens.docs if is_listening(encoder) else tokens.local_docs
+    states, backprop = encoder(docs, is_train)
+    check_states(encoder, docs, states, width, is_train)
     shapes, filled = [rows.shape for rows in states], [rows for rows in states if len(rows)]
 
     def backprop_joined(d_states: Floats2d) -> list[Doc]:
-        d_docs = model.ops.xp.split(d_states, tokens.offsets[1:-1].tolist())
+        d_docs = model.ops.xp.split(d_states, tokens.offsets[1:-1])
         return backprop([d.reshape(shape) for d, shape in zip(d_docs, shapes, strict=True)])
 
     joined = model.ops.xp.concatenate([model.ops.alloc2f(0, width), *filled])
@@ -142,7 +154,7 @@ def heads_forward(
         ]
         with full_precision():
             torch.autograd.backward(*zip(*learnt, strict=True))
-        return cast(Floats2d, torch2xp(cast(torch.Tensor, states.grad)))
+        return cast(Floats2d, torch2xp(cast(Any, states.grad)))
 
     on_host = {name: tables[name].numpy(force=True) for name in batch.edges}
     return Factors(batch, unary.numpy(force=True), on_host), backprop
@@ -197,12 +209,25 @@ def heads_shim(model: Model) -> ModuleShim:
 
 
 def is_typed(model: Model) -> bool:
-    return heads_shim(model).make_module is TypedHeads
+    return heads_shim(model).kind == "TypedHeads"
 
 
 def is_all_ours(model: Model) -> bool:
     """Whether no other library's encoder is part of the model, or feeds it."""
     return all(node.name.startswith("nsr_") for node in model.walk())
+
+
+def uses_vectors(model: Model, nlp: Language | None) -> bool:
+    """Whether the model, or an encoder that it listens to, reads the static vectors."""
+    nodes = list(model.walk())
+    pipe: Any
+    for _, pipe in nlp.components if nlp else []:
+        if any(listener in nodes for listener in getattr(pipe, "listeners", [])):
+            nodes += pipe.model.walk()
+    return any(
+        reads_static_vectors(node) if node.name == ENCODER_NAME else node.name == "static_vectors"
+        for node in nodes
+    )
 
 
 def max_window_edges(model: Model) -> int:

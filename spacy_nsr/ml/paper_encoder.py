@@ -4,20 +4,20 @@ import warnings
 from typing import Any, cast
 
 import numpy as np
-import torch
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model, to_numpy
+from thinc.compat import torch
 from thinc.types import Floats2d
 
-from ..segments import Flags, Indices
+from ..arrays import Flags, Indices
 from ..settings import check_bool, check_choice, check_int, check_number, refuse
 from .encoder import ENCODER_NAME, check_sizes, forward, static_width
 from .frozen import frozen
-from .modules.paper_encoder import PaperEncoder
 from .pooling import POOLS, pooled
 from .shim import ModuleShim
-from .word_types import static_vectors, with_zero_digits
+from .vectors import static_vectors
+from .word_types import with_zero_digits
 
 # Of tuned embeddings that have no static vectors to take their width from: that of GloVe's.
 _WORD_WIDTH = 100
@@ -74,7 +74,7 @@ def build_paper_encoder(
         init=init,
         dims={"nO": width},
         layers=layers if pooling == "none" else [pooled(layers[0], pooling)],
-        shims=[ModuleShim(PaperEncoder)],
+        shims=[ModuleShim("PaperEncoder")],
         attrs={
             "sizes": sizes | flags | others,
             "context": 0,

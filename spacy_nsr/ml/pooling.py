@@ -29,7 +29,9 @@ def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2
     outputs, pooling = [], model.attrs["pooling"]
     for doc, states in zip(docs, model.layers[0](docs, is_train)[0], strict=True):
         _, words, counts = np.unique(doc.to_array(ORTH), return_inverse=True, return_counts=True)
-        pools = POOLS[pooling].reduceat(to_numpy(states)[words.argsort()], counts.cumsum() - counts)
+        pools: Any = POOLS[pooling].reduceat(
+            to_numpy(states)[words.argsort()], counts.cumsum() - counts
+        )
         if pooling == "mean":
             pools /= counts[:, None]
         outputs.append(model.ops.xp.hstack([states, model.ops.asarray2f(pools[words])]))

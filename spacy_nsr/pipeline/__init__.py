@@ -1,5 +1,6 @@
 """The `nsr_ner` component."""
 
-from .component import SkipChainRecognizer, find_recognizer, recognizers
+from .component import SkipChainRecognizer
+from .factory import find_recognizer, recognizers
 
 __all__ = ["SkipChainRecognizer", "find_recognizer", "recognizers"]

@@ -7,8 +7,8 @@ import numpy as np
 from spacy.strings import get_string_id
 from spacy.tokens import Doc, Span, SpanGroup
 
-from ..batch import Tokens
-from ..segments import Indices
+from ..arrays import Indices
+from ..text import Tokens
 from .entities import Entity
 from .tags import TagScheme
 
@@ -43,7 +43,7 @@ def tag_sets(covers: Sequence[Cover], scheme: TagScheme) -> Indices | None:
     of_labels = np.full(len(scheme.labels) + 1, -1)  # The last stays so, for O.
     for index, cover in enumerate(covers):
         of_labels[[scheme.indices[label] for label in cover.labels]] = index
-    return of_labels[scheme.label_indices(np.arange(len(scheme)))]
+    return of_labels[scheme.label_of_tag]
 
 
 def bridge_gaps(marginals: np.ndarray, tokens: Tokens) -> np.ndarray:
@@ -61,7 +61,8 @@ def bridge_gaps(marginals: np.ndarray, tokens: Tokens) -> np.ndarray:
     # In "(Tom) Seaver" that covers one bracket, and so the other is covered too.
     opening = is_mark[:-2].nonzero()[0]
     is_pair = (tokens.orths[opening[:, None, None] + [0, 2]] == _MARKS).all(axis=2).any(axis=1)
-    inside = opening[is_pair & (tokens.owners[opening] == tokens.owners[opening + 2])] + 1
+    first, last = np.searchsorted(tokens.offsets, [opening, opening + 2], side="right")
+    inside = opening[is_pair & (first == last)] + 1
     both = np.minimum(marginals[inside], np.maximum(marginals[inside - 1], marginals[inside + 1]))
     for side in inside - 1, inside + 1:
         marginals[side] = np.maximum(marginals[side], both)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from spacy.util import registry
 
+from ..arrays import Indices
 from ..batch import Batch, Factors
 from ..crf import gibbs_decode, map_decode
-from ..segments import Indices
 from ..settings import check_bool, check_choice, check_int, check_number
 from .graphs import BLOCK_CHOICES, make_graph
 from .tags import TagScheme

@@ -1,18 +1,22 @@
-"""Reading the entities that a Doc arrives with, and writing ours among them."""
+"""Entities on a Doc: those that it arrives with, and ours among them, with their confidences."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE, IDX, LENGTH
-from spacy.tokens import Doc
+from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE, IDX, LENGTH, SENT_START
+from spacy.tokens import Doc, Span
 
-from ..batch import UNKNOWN, Known, Tokens
-from ..corpus import docs as iob
-from .confidence import clear_confidences, store_confidence
+from ..arrays import Flags
+from ..batch import UNKNOWN_TAG, Known
+from ..text import Tokens
 from .tags import TagScheme
 
-_ATTRS = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID]
+_UNSET, _INSIDE, _OUTSIDE, _BEGIN = range(4)  # the values of `Token.ent_iob`
+_ENTITY_ATTRS: Any = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID]
+# In `user_data`, keyed as span extensions are, which Doc.from_docs, Span.as_doc and to_json all
+# understand: a span's confidence, and the label that a model guessed for it.
+_CONFIDENCE, _GUESS = "nsr_confidence", "nsr_label"
 
 
 class Entity(NamedTuple):
@@ -23,14 +27,14 @@ class Entity(NamedTuple):
 
 
 def preset_tags(tokens: Tokens, scheme: TagScheme, overwrite: bool) -> Known:
-    """What upstream components settled. Their O does not bind: any ruler sets it everywhere."""
-    begins = tokens.ent_iobs == iob.BEGIN
-    if not np.count_nonzero(begins):
-        return Known.nothing(len(tokens))
-    tags, closed = np.full(len(tokens), UNKNOWN), begins & (tokens.ent_types == 0)
-    for position in [] if overwrite else np.unique(tokens.owners[begins]).tolist():
-        offset = tokens.offsets[position]
-        for ent in tokens.docs[position].ents:
+    """What a ruler or the user settled. Their O does not bind: any ruler sets it everywhere."""
+    tags, closed = np.full(len(tokens), UNKNOWN_TAG), np.zeros(len(tokens), dtype=bool)
+    for doc, offset in zip(tokens.docs, tokens.offsets, strict=False):
+        codes, types = doc.to_array(_ENTITY_ATTRS[:2]).reshape(-1, 2).T
+        closed[offset : offset + len(doc)] = (codes == _BEGIN) & (types == 0)  # blocked tokens
+        for ent in () if overwrite else doc.ents:
+            if is_guess(ent):
+                continue
             span = slice(offset + ent.start, offset + ent.end)
             words = span.start + np.flatnonzero(~tokens.is_space[span])
             closed[span] = True
@@ -40,25 +44,81 @@ def preset_tags(tokens: Tokens, scheme: TagScheme, overwrite: bool) -> Known:
     return scheme.known(tags, closed)
 
 
-def write_entities(doc: Doc, entities: Sequence[Entity], overwrite: bool) -> None:
-    """Add entities and mark the other tokens O. Assigning doc.ents would unblock blocked ones."""
+def write_entities(
+    doc: Doc, entities: Sequence[Entity], labels: Collection[str], overwrite: bool
+) -> None:
+    """Add entities and mark the other tokens O. Assigning doc.ents would unblock blocked ones.
+
+    An earlier model's guess gives way if it overlaps one of ours, or has one of our `labels`.
+    """
     if not len(doc):
         return
-    array: Any = doc.to_array([*_ATTRS, IDX, LENGTH])
-    if overwrite:
-        array[array[:, 1] != 0, : len(_ATTRS)] = 0
-        clear_confidences(doc)
+    table: Any = doc.to_array([*_ENTITY_ATTRS, IDX, LENGTH])
+    if has_others := np.count_nonzero(table[:, 1:4]):
+        is_taken = np.zeros(len(doc), dtype=bool)
+        for start, end, _, _ in entities:
+            is_taken[start:end] = True
+        table[is_taken, :4] = 0
+        for ent in doc.ents:
+            is_rival = ent.label_ in labels or is_taken[ent.start : ent.end].any()
+            if overwrite or (is_rival and is_guess(ent)):
+                table[ent.start : ent.end, :4] = 0
+                for name in _CONFIDENCE, _GUESS:
+                    doc.user_data.pop(_key(name, ent), None)
     # Lists, since an entity has too few tokens to repay a call of NumPy.
-    codes, types, offsets, lengths = (array[:, k].tolist() for k in (0, 1, -2, -1))
-    label_id, user_data = doc.vocab.strings.add, doc.user_data
+    codes, types, offsets, lengths = (table[:, k].tolist() for k in (0, 1, 4, 5))
+    label_id = doc.vocab.strings.add
+    user_data: Any = doc.user_data
     for start, end, label, confidence in entities:
         types[start:end] = [label_id(label)] * (end - start)
-        codes[start:end] = [iob.BEGIN] + [iob.INSIDE] * (end - start - 1)
-        end_char = offsets[end - 1] + lengths[end - 1]
-        store_confidence(user_data, offsets[start], end_char, label, confidence)
-    new: Any = np.array([codes, types], dtype=np.uint64)
-    new[0, new[0] == iob.UNKNOWN] = iob.OUTSIDE
-    if overwrite or np.count_nonzero(array[:, 2:4]):
-        array[new[1] != array[:, 1], 2:4] = 0  # A relabelled token loses its kb_id and id.
-        doc.from_array(_ATTRS[2:], array[:, 2:4])
-    doc.from_array(_ATTRS[:2], new.T)
+        codes[start:end] = [_BEGIN] + [_INSIDE] * (end - start - 1)
+        first_char, end_char = offsets[start], offsets[end - 1] + lengths[end - 1]
+        user_data["._.", _CONFIDENCE, first_char, end_char] = confidence
+        user_data["._.", _GUESS, first_char, end_char] = label
+    table[:, 0], table[:, 1] = [code or _OUTSIDE for code in codes], types
+    n_attrs = 4 if has_others else 2
+    doc.from_array(_ENTITY_ATTRS[:n_attrs], table[:, :n_attrs])
+
+
+def write_sentence_starts(doc: Doc, starts: Flags) -> None:
+    """Mark the tokens whose mark is unset. No sentence starts inside an entity."""
+    marks, codes = doc.to_array([SENT_START, ENT_IOB]).reshape(-1, 2).view(np.int64).T
+    if not marks.all():
+        values: Any = np.where(marks, marks, np.where(starts & (codes != _INSIDE), 1, -1))
+        doc.from_array([SENT_START], values.view(np.uint64))
+
+
+def is_guess(span: Span) -> bool:
+    """Whether a statistical model made this entity, and nobody has relabelled it since."""
+    return span.doc.user_data.get(_key(_GUESS, span)) == span.label_
+
+
+def mark_as_guess(span: Span) -> None:
+    span.doc.user_data[_key(_GUESS, span)] = span.label_
+    span.doc.user_data.pop(_key(_CONFIDENCE, span), None)
+
+
+def get_confidence(span: Span) -> float | None:
+    """None for a span that we did not predict, or that has since been given another label."""
+    data = span.doc.user_data
+    if data.get(_key(_GUESS, span), span.label_) != span.label_:
+        return None
+    return data.get(_key(_CONFIDENCE, span))
+
+
+def _set_confidence(span: Span, confidence: float | None) -> None:
+    """Doc.from_json restores an extension through its setter."""
+    span.doc.user_data[_key(_CONFIDENCE, span)] = confidence
+
+
+def clear_confidences(doc: Doc) -> None:
+    for key in list(doc.user_data):
+        if isinstance(key, tuple) and key[:2] in (("._.", _CONFIDENCE), ("._.", _GUESS)):
+            del doc.user_data[key]
+
+
+def _key(name: str, span: Span) -> Any:
+    return "._.", name, span.start_char, span.end_char
+
+
+Span.set_extension(_CONFIDENCE, getter=get_confidence, setter=_set_confidence, force=True)

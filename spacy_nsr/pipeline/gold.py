@@ -10,10 +10,10 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import logger
 
-from ..batch import OUTSIDE, UNKNOWN, Known
+from ..arrays import Flags, Indices, map_strings
+from ..batch import OUTSIDE_TAG, UNKNOWN_TAG, Known
 from ..corpus import REJECTED_KEY
 from ..corpus import docs as iob
-from ..segments import Flags, Indices, map_strings
 from .tags import TagScheme
 
 # Answers never say that a word is outside, so a model could call every word an entity. This share
@@ -85,7 +85,7 @@ def gold_sets(examples: Sequence[Example], scheme: TagScheme, unary: np.ndarray)
     alignments = [_align(example) for example in examples]
     tags = np.concatenate([_tags(aligned, scheme) for aligned in alignments])
     allowed, end = np.zeros(unary.shape, dtype=bool), 0
-    allowed[np.arange(len(tags)), tags] = allowed[tags == UNKNOWN] = True
+    allowed[np.arange(len(tags)), tags] = allowed[tags == UNKNOWN_TAG] = True
     for aligned in alignments:
         own = slice(end, end := end + len(aligned.example.predicted))
         if REJECTED_KEY in aligned.example.reference.spans:
@@ -97,7 +97,7 @@ def gold_sets(examples: Sequence[Example], scheme: TagScheme, unary: np.ndarray)
 def _lean_outside(aligned: _Aligned, allowed: Flags) -> None:
     drawn = np.random.default_rng(random.getrandbits(63)).random(len(allowed)) < _TAKEN_AS_OUTSIDE
     in_entity = aligned.touching(aligned.example.reference.to_array(ENT_TYPE) != 0)
-    allowed[drawn & ~in_entity, OUTSIDE + 1 :] = False
+    allowed[drawn & ~in_entity, OUTSIDE_TAG + 1 :] = False
 
 
 def _rule_out_rejected(
@@ -120,9 +120,9 @@ def _rule_out_rejected(
 
 
 def _tags(aligned: _Aligned, scheme: TagScheme) -> Indices:
-    """A token is O only if every gold token that it touches is. What is unclear is UNKNOWN."""
+    """A token is O only if every gold token that it touches is. What is unclear is UNKNOWN_TAG."""
     doubtful = aligned.touching(aligned.example.reference.to_array(ENT_IOB) != iob.OUTSIDE)
-    tags = np.where(doubtful, UNKNOWN, OUTSIDE)
+    tags = np.where(doubtful, UNKNOWN_TAG, OUTSIDE_TAG)
     for label, tokens in aligned.entities():
         if label not in scheme.indices:
             raise ValueError(

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..batch import CHAIN, OUTSIDE, UNKNOWN, Factors
+from ..arrays import Indices
+from ..batch import OUTSIDE_TAG, UNKNOWN_TAG, Factors
 from ..crf import FactorGraph, typed
 from ..crf.graph import TypedGraph
-from ..segments import Indices
 from .tags import TagScheme
 
 # Which edges a sampler also resamples as pairs.
@@ -48,16 +48,19 @@ class TypedDocGraph(DocGraph, TypedGraph):
 def make_graph(factors: Factors, scheme: TagScheme, *, masked: bool, clamped: bool) -> DocGraph:
     """The graph of the scores. `masked` forbids illegal tags; `clamped` fixes the known ones."""
     batch, groups = factors.batch, factors.groups
-    n_transitions, is_typed = len(groups[CHAIN].ends), groups[CHAIN].is_typed
     unary = factors.unary.copy()
-    edges, pairwise = map(np.concatenate, zip(*groups.values(), strict=True))
+    chain, *links = groups.values()
+    bridges = batch.bridges if masked else chain.ends[:0]  # They hold nothing but the mask.
+    no_scores = np.zeros((len(bridges), *chain.tables.shape[1:]), dtype=np.float32)
+    edges, pairwise = map(np.concatenate, zip(chain, (bridges, no_scores), *links, strict=True))
+    n_transitions, is_typed = len(chain.ends) + len(bridges), chain.is_typed
     if masked:
         masks = scheme.masks(is_typed)
         pairwise[:n_transitions] += masks.chain
         unary[batch.is_first] += masks.first
         unary[batch.is_last] += masks.last
-    fixed = batch.fixed if clamped else np.where(batch.on_chain, UNKNOWN, OUTSIDE)
-    if len(tokens := (fixed != UNKNOWN).nonzero()[0]):
+    fixed = batch.fixed if clamped else np.where(batch.on_chain, UNKNOWN_TAG, OUTSIDE_TAG)
+    if len(tokens := (fixed != UNKNOWN_TAG).nonzero()[0]):
         scores = unary[tokens, fixed[tokens]]
         unary[tokens] = -np.inf
         unary[tokens, fixed[tokens]] = scores

@@ -11,8 +11,9 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..batch import Batch, Factors, Tokens
-from ..segments import Indices
+from ..arrays import Indices
+from ..batch import Batch, Factors
+from ..text import Tokens
 from .tags import TagScheme
 
 
@@ -93,9 +94,10 @@ def with_bonuses(
 
 def _outermost_spans(hint: Hint, tokens: Tokens) -> tuple[Indices, Indices]:
     """The "York" in a match of "New York" is no evidence of its own."""
-    found = [hint.find(doc) for doc in tokens.docs]
+    docs = tokens.local_docs if isinstance(hint.find, NameList) else tokens.docs
+    found = [hint.find(doc) for doc in docs]
     spans = np.array([span for spans in found for span in spans], dtype=np.int64).reshape(-1, 2)
-    starts, ends = spans.T + tokens.offsets[:-1].repeat([len(spans) for spans in found])
+    starts, ends = spans.T + np.repeat(tokens.offsets[:-1], [len(spans) for spans in found])
     order = np.lexsort([-ends, starts])
     starts, ends = starts[order], ends[order]
     reaches_further = np.diff(np.maximum.accumulate(ends), prepend=0) > 0

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from spacy.util import registry
 
-from ..batch import OUTSIDE, Factors
+from ..arrays import Flags
+from ..batch import OUTSIDE_TAG, Factors
 from ..crf.losses import LossAndGradients, chain_nll_gradient, sample_rank_gradient
-from ..segments import Flags
 from ..settings import check_bool, check_choice, check_int, check_number, refuse
 from ..threads import map_threads
 from .graphs import BLOCK_CHOICES, DocGraph, make_graph
@@ -32,14 +32,16 @@ class Objective:
                 "Lower training.optimizer.learn_rate."
             )
         gold, gradient = gold.copy(), factors.zeros()
-        gold[~factors.batch.on_chain] = np.arange(len(scheme)) == OUTSIDE
+        gold[~factors.batch.on_chain] = np.arange(len(scheme)) == OUTSIDE_TAG
 
         def add_window(job: tuple[Factors, Factors, int]) -> float:
             window, d_window, seed = job
             graph = make_graph(window, scheme, masked=self.masked, clamped=False)
             allowed = gold[window.batch.start :][: len(window.batch)]
             loss, d_window.unary[:], d_pairwise = self.loss(graph, allowed, seed)
-            for d_tables in d_window.tables.values():
+            d_chain, *d_links = d_window.tables.values()
+            d_chain[:], d_pairwise = d_pairwise[: len(d_chain)], d_pairwise[graph.n_transitions :]
+            for d_tables in d_links:
                 d_tables[:], d_pairwise = np.split(d_pairwise, [len(d_tables)])
             return loss
 

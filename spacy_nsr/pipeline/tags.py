@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..batch import OUTSIDE, Known
+from ..arrays import Flags, Indices
+from ..batch import OUTSIDE_TAG, Known
 from ..crf import typed
-from ..segments import Flags, Indices
 
 _BEGIN, _INSIDE, _END, _SINGLE = range(typed.PLACES)
 
@@ -27,6 +27,7 @@ class TagScheme:
     def __init__(self, labels: Iterable[str]) -> None:
         self.labels = tuple(labels)
         self.indices = {label: k for k, label in enumerate(self.labels)}
+        self.label_of_tag = _parts(np.arange(len(self)))[0]  # -1 for O
 
     def __len__(self) -> int:
         return 1 + typed.PLACES * len(self.labels)
@@ -51,13 +52,8 @@ class TagScheme:
         return starts.repeat(lengths) + steps, 1 + typed.PLACES * self.indices[label] + places
 
     @staticmethod
-    def label_indices(tags: Indices) -> Indices:
-        """-1 for O."""
-        return (tags - 1) // typed.PLACES
-
-    @staticmethod
     def known(tags: Indices, closed: Flags) -> Known:
-        return Known(tags, _parts(tags)[1] & (tags > OUTSIDE), closed)
+        return Known(tags, _parts(tags)[1] & (tags > OUTSIDE_TAG), closed)
 
     @staticmethod
     def read_spans(tags: Indices, starts: Flags) -> tuple[Indices, Indices, Indices]:

@@ -9,7 +9,7 @@ from spacy.tokens import Doc, Span
 
 from ..pipeline.component import SkipChainRecognizer
 from ..pipeline.cover import COVER_KEY
-from ..pipeline.tuning import Tuning
+from ..pipeline.learnt import Tuning
 from .identifiers import IDENTIFIER_LABELS, find_identifiers
 from .mentions import find_mentions
 from .stretches import UNIT, PlainText, Stretch, merge, widen
@@ -73,10 +73,10 @@ class Redactor:
 
 def _untuned(pipe: Any) -> Any:
     """The same model with no name lists, cover or least confidence; any other pipe as it is."""
-    if not isinstance(pipe, SkipChainRecognizer) or not (pipe.tuning or pipe.min_confidence):
+    if not isinstance(pipe, SkipChainRecognizer) or not (pipe.learnt.tuning or pipe.min_confidence):
         return pipe
     pipe = copy.copy(pipe)
-    pipe.tuning, pipe.min_confidence = Tuning(), 0.0
+    pipe.learnt, pipe.min_confidence = pipe.learnt.with_tuning(Tuning()), 0.0
     return pipe
 
 

@@ -1,6 +1,6 @@
 """Fitting the confidence to held-out data."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from spacy.language import Language
@@ -24,22 +24,24 @@ def calibrate(nlp: Language, examples: Iterable[Example], name: str) -> None:
     pipe = nlp.get_pipe(name)
     assert isinstance(pipe, SkipChainRecognizer)
     not_upstream = nlp.component_names[nlp.component_names.index(name) :]
-    pipe.cfg.update(calibration=None, loopy_confidence=False)
+    pipe.learnt = pipe.learnt.with_calibration(None)
     evidence, right = [], []
     for batch in minibatch(examples, nlp.batch_size):
         inputs = [unlabelled_copy(example.predicted, nlp.vocab) for example in batch]
         docs = list(nlp.pipe(inputs, disable=not_upstream))
         pairs = zip(docs, batch, strict=True)
         judges = [make_judge(Example(doc, example.reference)) for doc, example in pairs]
-        for position, start, end, label, row in zip(*pipe.search(docs)[:-1], strict=True):
-            if (verdict := judges[position](start, end, pipe.scheme.labels[label])) is not None:
+        for position, start, end, label, row in zip(*pipe.tagger.search(docs)[:-1], strict=True):
+            if (verdict := judges[position](start, end, pipe.labels[label])) is not None:
                 evidence.append(row)
                 right.append(verdict)
-    pipe.cfg["calibration"] = fit_logistic(np.array(evidence), np.array(right)) if right else None
+    if right:
+        calibration = fit_logistic(np.array(evidence), np.array(right))
+        pipe.learnt = pipe.learnt.with_calibration(calibration)
 
 
 def fit_logistic(
-    evidence: np.ndarray, right: np.ndarray, earlier: list[float] | None = None
+    evidence: np.ndarray, right: np.ndarray, earlier: Sequence[float] | None = None
 ) -> list[float]:
     """The weights and bias of a logistic model in which more evidence never lowers the odds."""
     from scipy.optimize import minimize  # Tagging must not need SciPy.

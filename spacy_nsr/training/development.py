@@ -15,7 +15,7 @@ from ..corpus.errors import count
 from ..evaluation import Scores, f1_interval, score
 from ..evaluation.labels import labels_of
 from ..evaluation.predictions import MAX_BATCH_DOCS, recognizer_labels
-from ..pipeline.confidence import UncalibratedWarning
+from ..pipeline.component import UncalibratedWarning
 from ..progress import say
 from .data import entity_labels
 from .roles import Roles

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from spacy.language import Language
 
+from ..arrays import cut
 from ..corpus.writers import to_json_line
 from ..output import write_file
 from ..progress import say, with_progress
-from ..segments import cut
 
 _BATCH_CHARACTERS = 20_000  # what a kill can lose: under half a minute of a transformer's work
 

@@ -9,7 +9,7 @@ from thinc.api import Model
 
 from ..ml.frozen import FROZEN_NAME
 from ..pipeline import find_recognizer
-from ..pipeline.surroundings import STOCK_FACTORIES
+from ..pipeline.stock_ner import STOCK_FACTORIES
 
 FACTORY = "nsr_ner"
 

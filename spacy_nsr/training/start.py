@@ -12,11 +12,10 @@ from spacy.training import Example
 from ..config import component_defaults
 from ..corpus.errors import printable
 from ..ml.model import relabel_output
+from ..ml.vectors import fingerprint, has_vectors
 from ..pipeline import SkipChainRecognizer, recognizers
 from ..pipeline.labels import check_labels
-from ..pipeline.seen_names import SeenNames
-from ..pipeline.storage import new_cfg
-from ..pipeline.surroundings import vectors_fingerprint
+from ..pipeline.learnt import Tuning
 from ..progress import say
 from .keeping import predict_entities
 from .roles import (
@@ -56,19 +55,17 @@ class Start:
                 f"'{name}' cannot take the start's model, as it is not an {FACTORY} with an "
                 "encoder of its own. Use the default config: the start brings the encoder."
             )
-        needed = self.pipe.cfg["vectors"]
-        if needed and nlp.vocab.vectors.size:
-            found = vectors_fingerprint(nlp.vocab, int(needed.split()[0]))
-            if found != needed:
-                raise ValueError(
-                    f"The pipeline to start from needs its own vectors ({needed}), but this one "
-                    f"has others ({found}). Leave out --vectors, and use a base that has the same "
-                    "vectors or none."
-                )
+        needed = self.pipe.learnt.vectors
+        if needed and nlp.vocab.vectors.size and not has_vectors(nlp.vocab, needed):
+            raise ValueError(
+                f"The pipeline to start from needs its own vectors ({needed}), but this one has "
+                f"others ({fingerprint(nlp.vocab)}). Leave out --vectors, and use a base that has "
+                "the same vectors or none."
+            )
 
     def lend_vectors(self, nlp: Language) -> None:
         """Copy the start's vectors, if it reads any, into a pipeline that has none."""
-        if nlp.vocab.vectors.size or not self.pipe.cfg["vectors"]:
+        if nlp.vocab.vectors.size or not self.pipe.learnt.vectors:
             return
         source, vectors = self.nlp.vocab, nlp.vocab.vectors
         vectors.from_bytes(source.vectors.to_bytes(exclude=["strings"]), exclude=["strings"])
@@ -92,10 +89,9 @@ class Start:
         likeness = self._likeness(labels, examples)
         take_architecture(nlp, name, self.nlp.config.interpolate()["components"][self.name])
         pipe: Any = nlp.get_pipe(name)
-        relabel_output(pipe.model.from_bytes(self.pipe.model.to_bytes()), likeness)
-        pipe.seen_names = SeenNames.from_bytes(self.pipe.seen_names.to_bytes())
-        vectors = self.pipe.cfg["vectors"]
-        pipe.cfg = new_cfg() | {"labels": labels, "trained": True, "vectors": vectors}
+        pipe.from_bytes(self.pipe.to_bytes(exclude=["vocab"]))
+        relabel_output(pipe.model, likeness)
+        pipe.learnt = pipe.learnt.with_tuning(Tuning()).with_labels(labels)
 
     def _likeness(self, labels: Sequence[str], examples: list[Example]) -> np.ndarray:
         """[new, old]: the share of each old label's weights in each new label's.
@@ -123,7 +119,10 @@ def take_architecture(nlp: Language, name: str, theirs: Mapping[str, Any]) -> No
     """Replace the named component by an untrained one with the model of the settings `theirs`."""
     settings = {"model": theirs["model"], "pretrained": None}
     # The heads have learnt to score the edges of their own rule. A rule of the user's wins.
-    is_default = nlp.get_pipe_config(name)["skip_edges"] == component_defaults()["skip_edges"]
+    is_default = nlp.get_pipe_config(name)["skip_edges"] in (
+        "auto",
+        component_defaults()["skip_edges"],
+    )
     if is_default and theirs["skip_edges"]:
         settings["skip_edges"] = theirs["skip_edges"]
     replace_recognizer(nlp, name, settings)
@@ -132,7 +131,7 @@ def take_architecture(nlp: Language, name: str, theirs: Mapping[str, Any]) -> No
 def ignores_vectors(nlp: Language) -> bool:
     """Whether it has a trained recognizer, and none that was trained with the Vocab's vectors."""
     trained = [pipe for pipe in recognizers(nlp) if pipe.is_trained]
-    return bool(trained) and not any(pipe.cfg["vectors"] for pipe in trained)
+    return bool(trained) and not any(pipe.learnt.vectors for pipe in trained)
 
 
 def _with_own_encoder(source: Language, name: str) -> Language:

@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import product
 
 from spacy.tokens import Doc
 
@@ -78,7 +79,7 @@ def refuse_training_data(
     names = [{ent.text.lower() for ent in doc.ents if choice.name_of(ent.label_)} for doc in gold]
     n_docs = Counter(name for in_doc in names for name in in_doc)
     seen = [
-        [any(pipe.seen_names.among(labels, [x] * len(labels))) for x in in_doc if n_docs[x] == 1]
+        [pipe.learnt.has_seen(product(labels, [x])).any() for x in in_doc if n_docs[x] == 1]
         for in_doc in names
     ]
     n_seen, n_rare = sum(map(sum, seen)), sum(map(len, seen))

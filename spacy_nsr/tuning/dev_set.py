@@ -1,22 +1,23 @@
 """Development data as the recogniser meets it, with the answers to judge it by."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..arrays import Flags, Indices
 from ..corpus.examples import pipeline_input
 from ..evaluation.judge import Judge
 from ..evaluation.labels import LabelChoice
 from ..evaluation.mentions import Mention, Ranges, trimmed
 from ..pipeline import SkipChainRecognizer
-from ..pipeline.confidence import to_probability
 from ..pipeline.hints import Hint
-from ..pipeline.search import Found
+from ..pipeline.learnt import Learnt, Tuning
+from ..pipeline.tagger import Found
 from ..progress import progress, with_progress
-from ..segments import Flags, Indices
 from .promises import Mentions
 
 _BATCH_DOCS = 32
@@ -31,9 +32,9 @@ class Verdicts(NamedTuple):
     evidence: np.ndarray
     right: Flags
 
-    def mentions(self, label: str | None, calibration: list[float], least: float = 0) -> Mentions:
+    def mentions(self, label: str | None, learnt: Learnt, least: float = 0) -> Mentions:
         """Those with this label and at least this confidence, scored by it."""
-        confidences = to_probability(self.evidence, calibration)
+        confidences = learnt.confidences(self.evidence)
         found = Mentions(confidences, self.docs, self.names, self.right)
         return found.take((self.labels == label) & (confidences >= least))
 
@@ -67,13 +68,14 @@ class DevSet:
         name_of = self.choice.name_of
         return [own for own in self.pipe.labels if name_of(own) == name_of(label)]
 
-    def search(self, description: str) -> Found:
-        """One pass of the recogniser, as it is tuned now."""
+    def search(self, tuning: Tuning, description: str) -> Found:
+        """One pass of the recogniser as it would be with this tuning."""
+        tagger = replace(self.pipe.tagger, learnt=self.pipe.learnt.with_tuning(tuning))
         with progress(description, len(self.docs)) as advance:
             parts = []
             for first in range(0, len(self.docs), _BATCH_DOCS):
                 docs = self.docs[first : first + _BATCH_DOCS]
-                parts.append((first, self.pipe.search(docs)))
+                parts.append((first, tagger.search(docs)))
                 advance(len(docs))
         return Found.join(parts)
 

@@ -18,13 +18,13 @@ from ..corpus.errors import count
 from ..pipeline import SkipChainRecognizer, find_recognizer
 from ..pipeline.cover import Cover
 from ..pipeline.hints import Hint, NameList, UpstreamSpans
-from ..pipeline.tuning import Tuning
+from ..pipeline.learnt import Learnt, Tuning
 from ..training.calibration import fit_logistic
 from . import checks
 from .dev_set import DevSet, Verdicts
 from .name_lists import NameFile, tokenise_names
 from .promises import precision_threshold, recall_threshold
-from .weights import add_hint, f1
+from .weights import f1, weigh_hint
 
 Names = str | Path | Iterable[str]  # a file, or the names themselves
 
@@ -105,7 +105,6 @@ def tune(
     RAISES (ValueError): If the data cannot bear out a promise. The pipeline is then unchanged.
     """
     pipe = find_recognizer(nlp)
-    pipe.search([])  # Refuses if it is untrained.
     lists = list(names.items() if isinstance(names, Mapping) else names)
     keys = [spans] if isinstance(spans, str) else list(spans)
     job = _Job(recall or {}, precision or {}, lists, keys, label_map or {}, raw_text, held_out)
@@ -123,6 +122,7 @@ def _tune(
     nlp: Language, pipe: SkipChainRecognizer, dev: str | Path | list[Doc | Example], job: _Job
 ) -> TuningReport:
     recall, precision, lists, keys, label_map, raw_text, held_out = job
+    learnt = pipe.tagger.learnt  # An untrained recogniser has no tagger.
     items = read_docs(dev, nlp) if isinstance(dev, str | Path) else dev
     gold = checks.fully_annotated(x.reference if isinstance(x, Example) else x for x in items)
     wanted = [*recall, *precision, *(label for label, _ in lists)]
@@ -132,35 +132,27 @@ def _tune(
     if not held_out:
         checks.refuse_training_data(pipe, gold, choice)
     data = DevSet(nlp, pipe, gold, choice, raw_text)
-    hints = [_list_hint(nlp, data, *pair) for pair in lists]
-    hints += _span_hints(data, keys)
+    candidates = [_list_hint(nlp, data, *pair) for pair in lists]
+    candidates += _span_hints(data, keys)
     # A promise must hold on plain strings too, which is what the pipeline will be given.
     views = [data]
     if (recall or precision) and not raw_text:
         views.append(DevSet(nlp, pipe, gold, choice, raw_text=True))
 
-    with _starting_afresh(pipe):
-        verdicts, hint_reports = data.judge(data.search("Labelling")), []
-        for evidence in hints:
-            report, verdicts = _weigh(data, evidence, verdicts)
-            hint_reports.append(report)
-        _calibrate(pipe, verdicts)
-        precisions, recalls = _promise_precisions(views, precision), _promise_recalls(views, recall)
-        return TuningReport(sorted(choice.labels or ()), hint_reports, precisions, recalls)
-
-
-@contextmanager
-def _starting_afresh(pipe: SkipChainRecognizer) -> Iterator[None]:
-    """Drop any earlier tuning, but put all back if this one fails."""
-    tuning, cfg = pipe.tuning, dict(pipe.cfg)
-    pipe.tuning, pipe.cfg["loopy_confidence"] = Tuning(), False
-    try:
-        yield
-    except BaseException:
-        pipe.tuning, pipe.cfg = tuning, cfg
-        raise
-    if tuning:
+    verdicts = data.judge(data.search(Tuning(), "Labelling"))
+    hints: list[Hint] = []
+    hint_reports = []
+    for evidence in candidates:
+        hint, report, verdicts = _weigh(data, hints, evidence, verdicts)
+        hints += [hint] if hint.weight else []
+        hint_reports.append(report)
+    calibrated = learnt.with_tuning(Tuning()).with_calibration(_calibration(learnt, verdicts))
+    leasts, precisions = _promise_precisions(views, hints, calibrated, precision)
+    covers, recalls = _promise_recalls(views, hints, recall)
+    pipe.learnt = calibrated.with_tuning(Tuning(hints, leasts, covers))
+    if learnt.tuning:
         _notice("The pipeline's earlier name lists and promises are replaced by these.")
+    return TuningReport(sorted(choice.labels or ()), hint_reports, precisions, recalls)
 
 
 def _list_hint(nlp: Language, data: DevSet, label: str, names: Names) -> _Evidence:
@@ -189,19 +181,22 @@ def _span_hints(data: DevSet, keys: Iterable[str]) -> Iterator[_Evidence]:
             yield _Evidence(f"doc.spans[{key!r}]", label, [hint])
 
 
-def _weigh(data: DevSet, evidence: _Evidence, before: Verdicts) -> tuple[HintReport, Verdicts]:
+def _weigh(
+    data: DevSet, hints: list[Hint], evidence: _Evidence, before: Verdicts
+) -> tuple[Hint, HintReport, Verdicts]:
     source, label, forms = evidence
-    hint, after = add_hint(data, forms, before)
+    hint, after = weigh_hint(data, hints, forms, before)
     matches, weight = data.count_matches(hint), hint.weight
     if not weight:
         _notice(
             f"For {label}, {source} gets no weight and is left out: it matches "
             f"{count(matches, 'time')} in the development data, and brings no clear gain there."
         )
-    return HintReport(source, label, matches, weight, f1(data, after) - f1(data, before)), after
+    gain = f1(data, after) - f1(data, before)
+    return hint, HintReport(source, label, matches, weight, gain), after
 
 
-def _calibrate(pipe: SkipChainRecognizer, verdicts: Verdicts) -> None:
+def _calibration(learnt: Learnt, verdicts: Verdicts) -> list[float]:
     if not (n := len(verdicts.right)):
         raise ValueError(
             "The model finds no entity that the development data can judge, so there is nothing "
@@ -209,35 +204,38 @@ def _calibrate(pipe: SkipChainRecognizer, verdicts: Verdicts) -> None:
         )
     if n < _FEW_PREDICTIONS:
         _notice(f"The confidence is calibrated on only {count(n, 'entity')}, so it stays rough.")
-    earlier = pipe.cfg["calibration"]
-    pipe.cfg["calibration"] = fit_logistic(verdicts.evidence, verdicts.right, earlier)
+    return fit_logistic(verdicts.evidence, verdicts.right, learnt.calibration)
 
 
-def _promise_precisions(views: list[DevSet], shares: Mapping[str, float]) -> list[PrecisionReport]:
+def _promise_precisions(
+    views: list[DevSet], hints: list[Hint], learnt: Learnt, shares: Mapping[str, float]
+) -> tuple[dict[str, float], list[PrecisionReport]]:
     if not shares:
-        return []
-    data, pipe, reports, leasts = views[0], views[0].pipe, [], dict[str, float]()
-    verdicts = [view.judge(view.search("Labelling")) for view in views]
+        return {}, []
+    data, pipe, reports = views[0], views[0].pipe, []
+    leasts: dict[str, float] = {}
+    verdicts = [view.judge(view.search(Tuning(hints), "Labelling")) for view in views]
     for label, share in shares.items():
-        name, calibration = data.choice.name_of(label), pipe.cfg["calibration"]
-        found = [each.mentions(name, calibration, pipe.min_confidence) for each in verdicts]
+        name = data.choice.name_of(label)
+        found = [each.mentions(name, learnt, pipe.min_confidence) for each in verdicts]
         with _promising("precision", label, share):
             least = precision_threshold(found, share)
         leasts |= dict.fromkeys(data.model_labels(label), least)
         kept = found[0].scores >= least
         measured = float(found[0].right[kept].mean())
         reports.append(PrecisionReport(label, share, least, measured, float(kept.mean())))
-    pipe.tuning = replace(pipe.tuning, least_confidences=leasts)
-    return reports
+    return leasts, reports
 
 
-def _promise_recalls(views: list[DevSet], shares: Mapping[str, float]) -> list[RecallReport]:
+def _promise_recalls(
+    views: list[DevSet], hints: list[Hint], shares: Mapping[str, float]
+) -> tuple[list[Cover], list[RecallReport]]:
     if not shares:
-        return []
-    data, pipe = views[0], views[0].pipe
+        return [], []
+    data = views[0]
     covers, reports = [Cover(label, data.model_labels(label), 0) for label in shares], []
-    pipe.tuning = replace(pipe.tuning, covers=tuple(covers))
-    marginals = [view.search("Finding the cover").marginals for view in views]
+    tuning = Tuning(hints, covers=tuple(covers))
+    marginals = [view.search(tuning, "Finding the cover").marginals for view in views]
     for k, (label, share) in enumerate(shares.items()):
         gold = [v.gold_mentions(label, m[:, k]) for v, m in zip(views, marginals, strict=True)]
         with _promising("recall", label, share):
@@ -246,8 +244,7 @@ def _promise_recalls(views: list[DevSet], shares: Mapping[str, float]) -> list[R
         measured = float(np.mean(gold[0].scores >= threshold))
         covered = data.share_of_words(marginals[0][:, k] >= threshold)
         reports.append(RecallReport(label, share, measured, covered))
-    pipe.tuning = replace(pipe.tuning, covers=covers)
-    return reports
+    return covers, reports
 
 
 @contextmanager

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import Flags, Indices
 from ..corpus.errors import count
-from ..segments import Flags, Indices
 
 CERTAINTY = 0.9
 LEAST_DOCUMENTS = 20

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..evaluation import Counts
 from ..pipeline.hints import Hint
-from ..pipeline.tuning import Tuning
+from ..pipeline.learnt import Tuning
 from .dev_set import DevSet, Verdicts
 
 # Scores have no fixed scale, so the search doubles, and then looks between the steps.
@@ -16,27 +16,25 @@ _WEIGHTS = (2, 4, 8, 16, 32, 64, 128)
 _LEAST_STANDARD_ERRORS = 1.28  # of the gain: a useless hint passes one time in ten
 
 
-def add_hint(dev: DevSet, forms: Sequence[Hint], before: Verdicts) -> tuple[Hint, Verdicts]:
-    """Tune the recogniser to the form and weight of a hint that give the best F1.
-
-    If none clearly helps, the recogniser stays as it was, and the weight is 0.
-    """
-    base = dev.pipe.tuning
+def weigh_hint(
+    dev: DevSet, base: Sequence[Hint], forms: Sequence[Hint], before: Verdicts
+) -> tuple[Hint, Verdicts]:
+    """The form and weight of one more hint that give the best F1: 0 if none clearly helps."""
     trials = [_best_weight(dev, base, hint, before) for hint in forms]
     hint, after = max(trials, key=lambda trial: f1(dev, trial[1]))
     if _gain(dev, before, after) < _LEAST_STANDARD_ERRORS:
-        dev.pipe.tuning = base
         return replace(forms[-1], weight=0), before
-    dev.pipe.tuning = replace(base, hints=[*base.hints, hint])
     return hint, after
 
 
-def _best_weight(dev: DevSet, base: Tuning, hint: Hint, before: Verdicts) -> tuple[Hint, Verdicts]:
+def _best_weight(
+    dev: DevSet, base: Sequence[Hint], hint: Hint, before: Verdicts
+) -> tuple[Hint, Verdicts]:
     trials = {0.0: before}
 
     def best_with(weight: float) -> float:
-        dev.pipe.tuning = replace(base, hints=[*base.hints, replace(hint, weight=weight)])
-        trials[weight] = dev.judge(dev.search(f"Trying a weight of {weight:g}"))
+        tuning = Tuning([*base, replace(hint, weight=weight)])
+        trials[weight] = dev.judge(dev.search(tuning, f"Trying a weight of {weight:g}"))
         return max(sorted(trials), key=lambda tried: f1(dev, trials[tried]))
 
     best = 0.0

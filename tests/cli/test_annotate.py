@@ -18,7 +18,7 @@ from spacy_nsr.annotation import annotator, job
 from spacy_nsr.cli import app
 from spacy_nsr.corpus import read_docs
 from spacy_nsr.corpus.files import find_files
-from spacy_nsr.pipeline.confidence import get_confidence
+from spacy_nsr.pipeline.entities import get_confidence
 from tests.corpus.forms import marked
 from tests.support import ROOT, sample_examples
 

@@ -18,7 +18,7 @@ from typer.testing import CliRunner
 from spacy_nsr.cli import app
 from spacy_nsr.pipeline.cover import Cover
 from spacy_nsr.pipeline.hints import Hint, NameList
-from spacy_nsr.pipeline.tuning import Tuning
+from spacy_nsr.pipeline.learnt import Tuning
 from tests.support import sample_docs
 
 TEXT = "Zoë Okafor met Bo in Oslo.\nMail okafor@x.org or Bo's Boat."
@@ -182,9 +182,14 @@ def test_messages_call_the_files_of_a_folder_by_number():
     assert re.search("file 3:1: .* It names .*--text-key", messages)
 
 
+def set_tuning(nlp, tuning):
+    pipe = nlp.get_pipe("nsr_ner")
+    pipe.learnt = pipe.learnt.with_tuning(tuning)
+
+
 def test_the_cover_is_hidden_with_a_rulers_entities_of_its_label(trained_path):
     nlp = spacy.load(trained_path)
-    nlp.get_pipe("nsr_ner").tuning = Tuning(covers=[Cover("NAME", ["PER"], 0.001)])
+    set_tuning(nlp, Tuning(covers=[Cover("NAME", ["PER"], 0.001)]))
     nlp.add_pipe("entity_ruler").add_patterns([{"label": "PER", "pattern": "people"}])
     nlp.to_disk("tuned")
     gold = sample_docs("test", nlp)[0]
@@ -212,7 +217,7 @@ def test_tuning_never_hides_less(trained_path, change):
         "name list": Tuning(hints=[Hint(NameList(people, False), ["LOC"], 1000.0)]),
         "cover": Tuning(covers=[Cover("ORG", ["ORG"], 0.9)]),
     }
-    nlp.get_pipe("nsr_ner").tuning = tuning.get(change, Tuning())
+    set_tuning(nlp, tuning.get(change, Tuning()))
     nlp.to_disk("tuned")
     if change == "min_confidence":
         config = nlp.config.copy()
@@ -230,7 +235,7 @@ def test_tuning_never_hides_less(trained_path, change):
 def test_the_cover_is_hidden_though_tokens_are_merged_after_it(trained_path):
     nlp = spacy.load(trained_path)
     # All labels, since a merged token is hidden whole where the cover has only a part of it.
-    nlp.get_pipe("nsr_ner").tuning = Tuning(covers=[Cover("NAME", ["PER", "ORG", "LOC"], 0.01)])
+    set_tuning(nlp, Tuning(covers=[Cover("NAME", ["PER", "ORG", "LOC"], 0.01)]))
     nlp.to_disk("plain")
     text = " ".join(doc.text for doc in sample_docs("test", nlp)[:4])
     n_tokens = len(nlp(text))

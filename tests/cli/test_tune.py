@@ -205,7 +205,7 @@ def test_unannotated_text_is_neither_right_nor_wrong(nlp, trained_path):
     other = spacy.load(trained_path)
     spacy_nsr.tune(nlp, examples)
     spacy_nsr.tune(other, [*raw, *examples])
-    ours, theirs = (model.get_pipe("nsr_ner").cfg["calibration"] for model in (nlp, other))
+    ours, theirs = (model.get_pipe("nsr_ner").learnt.calibration for model in (nlp, other))
     assert ours == pytest.approx(theirs)
 
 

@@ -5,7 +5,7 @@ from spacy.tokens import Doc
 from spacy_nsr.corpus import read_conll
 from spacy_nsr.evaluation.inspection import Inspection
 from spacy_nsr.evaluation.places import in_context
-from spacy_nsr.pipeline.skip_edges import all_pairs, default_rule
+from spacy_nsr.pipeline.skip_edges import all_pairs, repeats
 from tests.evaluation.builders import VOCAB, tagged
 
 
@@ -39,7 +39,7 @@ def test_counts_of_a_small_corpus(tokenizer):
 def test_edge_counts_equal_the_rules(sample_docs, tokenizer):
     inspection = Inspection(sample_docs, tokenizer)
     assert inspection.n_all_pairs == sum(len(all_pairs()(doc)) for doc in sample_docs)
-    assert inspection.skip_edges_per_document == [len(default_rule()(doc)) for doc in sample_docs]
+    assert inspection.skip_edges_per_document == [len(repeats()(doc)) for doc in sample_docs]
 
 
 def test_entities_that_the_tokenizer_cannot_delimit_are_lost(tokenizer):

@@ -3,7 +3,6 @@ import pytest
 from spacy_nsr.evaluation import Evaluation, evaluate
 from spacy_nsr.evaluation.mistakes import KINDS
 from spacy_nsr.evaluation.predictions import Prediction
-from spacy_nsr.pipeline.confidence import set_confidence
 from tests.evaluation.builders import echo, random_corpus, tagged
 
 
@@ -11,7 +10,7 @@ def test_each_kind_of_mistake():
     gold = tagged("A/B-X B/B-X C D/B-X E/B-X F/B-Y G/? C")
     predicted = tagged("A/B-X B/B-Y C/B-X D E/B-X F/I-X G/B-X C/B-X")
     for entity, confidence in zip(predicted.ents, [1, 0.91, 0.5, 0.95, 1, 0.2], strict=True):
-        set_confidence(entity, confidence)
+        entity._.nsr_confidence = confidence
     mistakes = Evaluation([Prediction(gold, predicted)]).mistakes
     assert {(m.kind, m.gold, m.predicted): n for m, n in mistakes.counts.items()} == {
         ("wrong_label", (("B", "X"),), ("B", "Y")): 1,

@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -79,7 +80,7 @@ def test_tracing_gives_the_pipelines_own_output(trained_path, sample_docs):
     assert [vars(m) for m in mentions_of(doc)] == [vars(m) for m in mentions_of(expected)]
 
     before = nlp.get_pipe("entity_ruler")(pipeline_input(nlp, gold, raw_text=False))
-    (unlinked,) = nlp.get_pipe("nsr_ner").predict_unlinked([before])
+    (unlinked,) = replace(nlp.get_pipe("nsr_ner").tagger, skip_edges=None)([before])
     spans = [(before[e.start : e.end], e.label) for e in unlinked]
     assert trace.unlinked == [Mention(s.start_char, s.end_char, label) for s, label in spans]
     assert len(trace.words) == len(gold)

@@ -2,9 +2,10 @@
 
 import torch
 
-from spacy_nsr.batch import SKIP, Known, Tokens, make_batch
+from spacy_nsr.batch import SKIP, make_batch
 from spacy_nsr.ml.encoder import build_layout_encoder
-from spacy_nsr.pipeline.skip_edges import repeats
+from spacy_nsr.pipeline.skip_edges import link, repeats
+from spacy_nsr.text import Tokens
 
 
 def random_model(build, docs, n_types, encoder, *sizes):
@@ -21,4 +22,4 @@ def random_model(build, docs, n_types, encoder, *sizes):
 
 def linked_batch(docs, max_edges=2**14):
     tokens = Tokens(docs)
-    return make_batch(tokens, Known.nothing(len(tokens)), {SKIP: repeats().link(tokens)}, max_edges)
+    return make_batch(tokens, None, {SKIP: link(repeats(), tokens)}, max_edges)

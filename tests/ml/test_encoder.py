@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 import spacy
 import torch
+from spacy.tokens import Doc
 from spacy.vectors import Vectors
 from thinc.api import Adam
 
-from spacy_nsr.batch import Tokens
 from spacy_nsr.ml.encoder import build_encoder, build_layout_encoder
 from spacy_nsr.ml.modules import topic
 from spacy_nsr.ml.modules.encoder import WordTypes, disguise
-from spacy_nsr.ml.reading import plan_reading, sequence_lengths
 from spacy_nsr.ml.word_types import describe
+from spacy_nsr.text import Tokens
 from tests.support import TINY_ENCODER
 
 
@@ -68,9 +68,9 @@ def test_vectors_are_keyed_by_their_own_attribute(attr, text):
 def test_each_word_is_told_of_the_line_breaks_and_tabs_beside_it():
     nlp = spacy.blank("en")
     tokens = Tokens([nlp("\na\r\nb\tc  d\n"), nlp("\te")])
-    marks = plan_reading(tokens, context=64, has_topic=False, n_marks=5).marks
+    (words,) = tokens.reading(context=64, has_topic=False, has_layout=True).passes()
     # From the highest bit: a tab after, a break after, a tab before, a break before, a start.
-    assert [f"{m:05b}" for m in marks] == ["01001", "10010", "00100", "00000", "00001"]
+    assert [f"{m:05b}" for m in words.marks] == ["01001", "10010", "00100", "00000", "00001"]
     encoder = build_layout_encoder(**TINY_ENCODER).initialize(X=tokens.docs)
     encoder.shims[0].module.layout.data.normal_()
     plain, lines = encoder.predict([nlp("a b"), nlp("a\nb")])
@@ -111,9 +111,16 @@ def test_a_copy_has_its_own_optimizer_state():
     [(0, [3, 4, 5, 2, 150, 151]), (7, [7, 5, 2, 150, 151]), (400, [12, 303])],
 )
 def test_whole_sentences_of_one_doc_are_read_together(context, lengths):
-    starts = np.isin(np.arange(315), [0, 3, 7, 12, 14])
-    owners = np.repeat([0, 1], [12, 303])
-    assert sequence_lengths(starts, owners, context).tolist() == lengths
+    vocab, starts = spacy.blank("en").vocab, np.isin(np.arange(315), [0, 3, 7, 12, 14]).tolist()
+    docs = [Doc(vocab, words=["a"] * len(s), sent_starts=s) for s in (starts[:12], starts[12:])]
+    (words,) = Tokens(docs).reading(context, has_topic=True, has_layout=True).passes()
+    assert words.lengths == lengths
+
+
+def test_a_word_is_spelt_by_its_first_and_last_seven_characters():
+    nlp = spacy.blank("en")
+    chars = types_of(nlp, initialized(nlp), "abcdefgXXhijklmn 東").chars.tolist()
+    assert chars == [[2, *b"abcdefghijklmn", 3], [2, ord("東") % 1021, 3] + [0] * 13]
 
 
 def test_a_disguised_name_keeps_its_shape_and_other_words_stay():
@@ -143,10 +150,12 @@ def test_a_name_is_disguised_in_all_its_spellings_at_once():
 
 @torch.no_grad()
 def test_the_topic_is_a_mean_over_the_tokens_in_reach(monkeypatch):
-    monkeypatch.setattr(topic, "_REACH", 2)
+    monkeypatch.setattr("spacy_nsr.text.tokens._TOPIC_REACH", 2)
     module, table, tokens = topic.Topic(3, 2), torch.randn(4, 3), torch.randint(4, (9,))
     owners = np.array([0] * 6 + [2] * 3)
-    found = module(table, tokens, torch.from_numpy(topic.surroundings(owners)), 0.0)
+    docs = list(spacy.blank("en").pipe(["a b c d e f", "", "g h i"]))
+    (words,) = Tokens(docs).reading(64, has_topic=True, has_layout=False).passes()
+    found = module(table, tokens, torch.tensor(np.array([words.firsts, words.lasts])), 0.0)
     for i in range(9):
         near = [j for j in range(9) if abs(i - j) <= 2 and owners[i] == owners[j]]
         total = module.projection(table[tokens[near]]).sum(0)
@@ -154,7 +163,7 @@ def test_the_topic_is_a_mean_over_the_tokens_in_reach(monkeypatch):
 
 
 def test_a_docs_topic_does_not_depend_on_its_batch(monkeypatch):
-    monkeypatch.setattr("spacy_nsr.ml.reading._MAX_PASS", 12)
+    monkeypatch.setattr("spacy_nsr.text.tokens._MAX_PASS", 12)
     nlp = spacy.blank("en")
     docs = [nlp("Go. We won. They lost it."), nlp(""), nlp("Rain.\nNo play."), nlp("Up. So.")]
     encoder = build_encoder(**TINY_ENCODER, context=0).initialize(X=docs)

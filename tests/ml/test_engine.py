@@ -5,11 +5,13 @@ import pytest
 import spacy
 from spacy.tokens import Doc
 
-from spacy_nsr.ml import reading
-from spacy_nsr.ml.engine import Engine, EngineSlot, type_cache
+from spacy_nsr.ml import engine
+from spacy_nsr.ml.engine import Engine, make_engine
 from spacy_nsr.ml.model import build_dense_skip_chain, build_typed_skip_chain
 from tests.ml.builders import linked_batch, random_model
 from tests.support import TINY_ENCODER
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*several windows")
 
 WORDS = [
     "Acme",
@@ -69,11 +71,11 @@ def test_scores_are_pytorchs_at_random_sizes(simd, seed, integers):
 
 @pytest.mark.parametrize("integers", [False, True])
 def test_a_long_doc_is_scored_in_pieces_as_pytorch_scores_it_whole(simd, integers, monkeypatch):
-    monkeypatch.setattr(reading, "_MAX_PASS", 3000)
+    monkeypatch.setattr("spacy_nsr.text.tokens._MAX_PASS", 3000)
     docs = random_docs(np.random.default_rng(0), [5, 8000, 1])
     model = random_model(build_typed_skip_chain, docs, 3, TINY_ENCODER, 16, 8, 8)
     batch = linked_batch(docs, max_edges=1500)
-    assert batch.n_windows > 10
+    assert len(batch.parts()) > 10
     assert_like_pytorch(model, batch, integers)
 
 
@@ -83,30 +85,28 @@ def test_scores_depend_on_neither_batch_nor_cache_in_any_bit(simd, build, intege
     docs = random_docs(np.random.default_rng(0), [1, 90, 7, 300, 33], vector_width=5)
     model = random_model(build, docs, 4, TINY_ENCODER, 16, 8, 8)
     together = flat(Engine(model, integers).score(linked_batch(docs)))
-    for max_bytes in (type_cache.MAX_BYTES, 20_000):  # The second holds 25 words.
-        monkeypatch.setattr(type_cache, "MAX_BYTES", max_bytes)
-        engine = Engine(model, integers)
+    for max_bytes in (engine.CACHE_BYTES, 20_000):  # The second holds 25 words.
+        monkeypatch.setattr(engine, "CACHE_BYTES", max_bytes)
+        cached = Engine(model, integers)
         for _ in range(2):
-            apart = [flat(engine.score(linked_batch([doc]))) for doc in docs]
+            apart = [flat(cached.score(linked_batch([doc]))) for doc in docs]
             np.testing.assert_array_equal(np.concatenate(apart), together)
 
 
 def test_the_cache_stays_within_its_bound(monkeypatch):
-    monkeypatch.setattr(type_cache, "MAX_BYTES", 4 * 10 * 50)
-    cache, found = type_cache.TypeCache(10), 0
-    for start in range(0, 1000, 5):
-        lease = cache.lease(np.arange(start, start + 10))
-        assert len(lease.generation.table) == 50 >= len(lease.generation.rows)
-        known = np.delete(np.arange(10), lease.new)
-        assert (lease.generation.table[lease.rows[known], 0] == start + known).all()
-        lease.generation.table[lease.rows[lease.new], 0] = start + lease.new
-        lease.publish()
-        found += len(known)
-    assert found > 800
+    vocab = spacy.blank("en").vocab
+    docs = [Doc(vocab, words=[f"w{k}" for k in range(at, at + 10)]) for at in range(0, 200, 5)]
+    model = random_model(build_typed_skip_chain, docs, 1, TINY_ENCODER, 4, 4, 4)
+    monkeypatch.setattr(engine, "CACHE_BYTES", 50 * 4 * (4 * 48 + 4))  # 50 rows of gates and topic
+    cached, sizes = Engine(model, integers=True), []
+    for doc in docs:
+        list(cached.score(linked_batch([doc])))
+        sizes.append(cached._native.cached_types)
+    assert sizes == [10 + 5 * (k % 9) for k in range(len(docs))]
 
 
 @pytest.mark.parametrize("sizes", [(0, 4, 4), (4, None, 4), (4, 4, 0), (4, 4, 4, True)])
 def test_models_that_the_engine_cannot_run_are_left_to_pytorch(sizes):
     docs = random_docs(np.random.default_rng(0), [5])
     model = random_model(build_typed_skip_chain, docs, 2, TINY_ENCODER, *sizes)
-    assert EngineSlot().get(model, integers=True) is None
+    assert make_engine(model, "auto") is None

@@ -12,7 +12,7 @@ from thinc.api import SGD, Model, set_dropout_rate
 from spacy_nsr.ml.flair import build_flair
 from spacy_nsr.ml.modules.dense_heads import DenseHeads
 from spacy_nsr.ml.paper_encoder import build_paper_encoder, build_plain_paper_encoder
-from spacy_nsr.ml.word_types import table_rows
+from spacy_nsr.ml.word_types import type_tables
 
 SMALL = {"width": 8, "depth": 1, "char_width": 4, "char_filters": 4}
 
@@ -72,7 +72,7 @@ def test_the_character_cnn_is_a_convolution_over_each_word_alone(nlp, build):
     encoder = build(**SMALL).initialize(X=[doc])
     module, keys = encoder.shims[0].module, doc.to_array("LOWER")
     filters = module.char_cnn.weight.view(4, 3, 4).transpose(1, 2)
-    spellings, _, _ = table_rows([token.text for token in doc], keys, keys, np.zeros(0, int))
+    spellings, _, _ = type_tables(np.zeros(0, int)).describe([t.text for t in doc], keys, keys)
     for chars, inputs in zip(spellings, lstm_inputs(encoder, doc), strict=True):
         embedded = module.chars(torch.tensor(chars[chars > 0])).T
         values = torch.conv1d(embedded, filters, module.char_cnn.bias)

@@ -9,14 +9,15 @@ from spacy_nsr.ml.shim import ModuleShim
 
 
 def built_shim():
-    shim = ModuleShim(torch.nn.Linear)
-    shim.build(in_features=3, out_features=2)
+    shim = ModuleShim("DenseHeads")
+    widths = {"state_width": 3, "unary_width": 0, "transition_width": None, "skip_width": 0}
+    shim.build(**widths, n_tags=2, boundary_scores=False, hidden_dropout=0.0)
     return shim
 
 
 def take_steps(shim, optimizer, count):
     for _ in range(count):
-        shim._model(torch.ones(3)).square().sum().backward()
+        (shim._model.unary(torch.ones(1, 3), 0.0) - 1).square().sum().backward()
         shim.finish_update(optimizer)
 
 
@@ -52,3 +53,25 @@ def test_an_update_keeps_none_of_its_arrays_alive():
     shim = built_shim()
     take_steps(shim, optimizer, 3)
     assert [array() is None for array in arrays] == [True] * 6
+
+
+def test_loaded_weights_stay_arrays_until_a_module_is_needed():
+    source = built_shim()
+    take_steps(source, Adam(0.1), 2)
+    loaded, state = ModuleShim("TypedHeads").from_bytes(source.to_bytes()), torch.get_rng_state()
+    assert loaded.to_bytes() == source.to_bytes()
+    assert (loaded._model, loaded.kind) == (None, "DenseHeads")
+    torch.testing.assert_close(loaded.module.state_dict(), source.module.state_dict())
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_the_version_changes_after_the_weights_have():
+    shim, adam, during = built_shim(), Adam(0.1), []
+
+    def optimizer(*arguments, lr_scale):
+        updated = adam(*arguments)
+        during.append(shim.version)
+        return updated
+
+    take_steps(shim, optimizer, 1)
+    assert during and shim.version not in during

@@ -1,4 +1,5 @@
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from spacy.training import Example
 from spacy_nsr.crf import FactorGraph, map_decode
 from spacy_nsr.crf.arrays import host_graph
 from spacy_nsr.native import kernels
-from spacy_nsr.pipeline.confidence import VIEWS
+from spacy_nsr.pipeline.tagger import VIEWS
 from spacy_nsr.training.calibration import fit_logistic
 from tests.crf import oracles
 from tests.support import make_doc, sample_docs, sample_examples, tiny_nlp, train
@@ -30,10 +31,10 @@ def doc(trained_nlp):
 def test_the_evidence_is_the_spans_marginal(load_trained, last, n_skip_edges, loopy):
     nlp = load_trained(precision="float32")
     pipe = nlp.get_pipe("nsr_ner")
-    pipe.cfg["loopy_confidence"] = loopy
+    pipe.learnt = replace(pipe.learnt, loopy_confidence=loopy)
     starts = [True, False, False, last != "."]
     doc = Doc(nlp.vocab, words=["at", "Jaseby", "Holdings", last], sent_starts=starts)
-    graph, found = pipe.factor_graph(doc), pipe.search([doc])
+    graph, found = pipe.factor_graph(doc), pipe.tagger.search([doc])
     assert (found.starts[0], found.ends[0], pipe.labels[found.labels[0]]) == (1, 3, "ORG")
     assert len(graph.skip_edges) == n_skip_edges
     tags = oracles.all_labellings(graph)
@@ -47,7 +48,9 @@ def test_the_evidence_is_the_spans_marginal(load_trained, last, n_skip_edges, lo
 def test_a_clear_mention_raises_the_confidence_of_a_linked_one(trained_nlp):
     text = "Opinions on Torvin remain divided . Mr {} said that the plan was ready ."
     docs = [trained_nlp.make_doc(text.format(name)) for name in ("Kelsab", "Torvin")]
-    alone, linked = (trained_nlp.get_pipe("nsr_ner").search([doc]).evidence[0] for doc in docs)
+    alone, linked = (
+        trained_nlp.get_pipe("nsr_ner").tagger.search([doc]).evidence[0] for doc in docs
+    )
     assert linked[0] > alone[0] + np.log(20)
     alone, linked = (confidences(doc)[0] for doc in trained_nlp.pipe(docs))
     assert linked > alone
@@ -66,7 +69,7 @@ def test_many_links_weigh_as_one_in_the_second_view(simd, loopy, shared):
 def test_no_decoded_span_is_given_long_odds_against(trained_nlp):
     """Belief propagation can settle on another answer than the decoder's. The evidence cannot."""
     docs = [trained_nlp.make_doc(doc.text.title()) for doc in sample_docs("train", trained_nlp)]
-    evidence = trained_nlp.get_pipe("nsr_ner").search(docs).evidence
+    evidence = trained_nlp.get_pipe("nsr_ner").tagger.search(docs).evidence
     assert len(evidence) > 1000 and expit(evidence[:, 0]).min() > 0.02
 
 
@@ -75,7 +78,7 @@ def test_a_name_counts_as_seen_only_with_its_label(load_trained):
     pipe = nlp.get_pipe("nsr_ner")
 
     def is_seen():
-        found = pipe.search([nlp.make_doc("Mr Quill said that the plan was ready .")])
+        found = pipe.tagger.search([nlp.make_doc("Mr Quill said that the plan was ready .")])
         return found.evidence[0, 2]
 
     for tag, expected in (("B-LOC", 0), ("B-PER", 1)):

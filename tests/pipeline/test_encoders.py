@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import spacy
+from spacy.vectors import Vectors
 
 from tests.support import (
     TINY_ENCODER,
@@ -81,7 +82,7 @@ def trained(kind, request):
 def weights(model):
     arrays = [node.get_param(name) for node in model.walk() for name in node.param_names]
     for shim in (shim for node in model.walk() for shim in node.shims):
-        arrays += [p.detach().numpy() for p in shim._model.parameters()]
+        arrays += [p.detach().numpy() for p in getattr(shim, "module", shim._model).parameters()]
     return np.concatenate([array.ravel() for array in arrays])
 
 
@@ -160,6 +161,24 @@ def test_a_sourced_component_needs_its_vectors(encoder, tmp_path):
 
 
 @pytest.mark.filterwarnings(r"ignore:\[W113\]")
+@pytest.mark.parametrize("encoder", [TINY_ENCODER, {**CNN, "pretrained_vectors": True}])
+def test_docs_from_a_vocab_without_vectors_are_read_with_the_pipelines(encoder):
+    nlp = with_vectors(tiny_nlp(model={**TINY_HEADS, "tok2vec": encoder}), seed=0)
+    train(nlp, sample_examples("dev", nlp)[:8], epochs=10)
+    assert spans(nlp(spacy.blank("en")(TEXT))) == spans(nlp(TEXT)) != []
+
+
+def test_a_change_in_any_row_of_the_vectors_is_refused(tmp_path):
+    nlp, rng = tiny_nlp(), np.random.default_rng(0)
+    keys, data = [f"w{k}" for k in range(1000)], rng.normal(size=(1000, 4)).astype("f")
+    nlp.vocab.vectors = Vectors(strings=nlp.vocab.strings, data=data, keys=keys)
+    train(nlp, sample_examples("dev", nlp)[:1], epochs=1)
+    data[501, 2] = 0
+    nlp.to_disk(tmp_path)
+    with pytest.raises(ValueError, match="different ones"):
+        spacy.load(tmp_path)(TEXT)
+
+
 def test_a_model_trained_without_vectors_ignores_them(trained_nlp, load_trained):
     nlp = with_vectors(spacy.blank("en"), seed=0)
     nlp.add_pipe("nsr_ner", source=load_trained())

@@ -2,6 +2,7 @@
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -10,10 +11,9 @@ import torch
 from spacy.tokens import Span
 from thinc.api import Adam
 
-from spacy_nsr.ml import model
-from spacy_nsr.ml.engine import EngineSlot, type_cache
+from spacy_nsr.ml import engine, model
 from spacy_nsr.native import extension
-from spacy_nsr.pipeline import search
+from spacy_nsr.pipeline import tagger
 from tests.crf.gil import lets_python_run
 from tests.support import sample_docs, sample_examples, tiny_nlp, train
 
@@ -31,8 +31,9 @@ def output(docs):
 
 def assert_like_pytorch(nlp, make_docs, atol=0.01):
     ours = output(nlp.pipe(make_docs()))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(EngineSlot, "get", lambda *_: None)
+    pipe = nlp.get_pipe("nsr_ner")
+    assert pipe.tagger.engine
+    with mock.patch.object(type(pipe), "tagger", replace(pipe.tagger, engine=None)):
         theirs = output(nlp.pipe(make_docs()))
     assert [[e[:3] for e in ents] for ents in ours] == [[e[:3] for e in ents] for ents in theirs]
     confidences = ([e[3] or 0 for ents in docs for e in ents] for docs in (ours, theirs))
@@ -42,15 +43,14 @@ def assert_like_pytorch(nlp, make_docs, atol=0.01):
 
 def test_the_default_model_predicts_without_pytorch(load_trained, texts):
     nlp = load_trained()
-    for layer in nlp.get_pipe("nsr_ner").model.layers:
-        layer.shims[0].module.register_forward_pre_hook(lambda *_: pytest.fail("PyTorch ran"))
     assert nlp(texts[0]).ents
+    assert [layer.shims[0]._model for layer in nlp.get_pipe("nsr_ner").model.layers] == [None] * 2
 
 
 @pytest.mark.parametrize("precision", ["float32", "int16"])
 def test_entities_are_pytorchs(simd, load_trained, texts, precision, monkeypatch):
     monkeypatch.setattr(model, "MAX_WINDOW_EDGES", 500)
-    monkeypatch.setattr(search, "_MAX_ENGINE_PART", 1500)
+    monkeypatch.setattr(tagger, "_MAX_ENGINE_PART", 1500)
     nlp = load_trained(precision=precision)
 
     def make_docs():
@@ -72,7 +72,7 @@ def test_precision_chooses_the_arithmetic(load_trained, texts):
 
 def test_confidences_depend_on_neither_batch_threads_nor_cache(load_trained, texts, monkeypatch):
     expected = output(load_trained().pipe(texts))
-    monkeypatch.setattr(type_cache, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(engine, "CACHE_BYTES", 100_000)
     nlp = load_trained(n_threads=3)
     with ThreadPoolExecutor(4) as pool:
         assert output(pool.map(nlp, texts * 3)) == expected * 3
@@ -103,9 +103,9 @@ def test_the_engine_follows_every_change_of_weights(load_trained, texts):
     def check():
         # The evidence, since this model's confidences are all 1 once they are not calibrated.
         docs = list(map(nlp.make_doc, texts[:4]))
-        seen.append(pipe.search(docs).evidence.tolist())
-        with mock.patch.object(EngineSlot, "get", return_value=None):
-            np.testing.assert_allclose(seen[-1], pipe.search(docs).evidence, atol=0.02)
+        seen.append(pipe.tagger.search(docs).evidence.tolist())
+        theirs = replace(pipe.tagger, engine=None).search(docs).evidence
+        np.testing.assert_allclose(seen[-1], theirs, atol=0.02)
 
     saved = pipe.to_bytes()
     check()
@@ -123,6 +123,18 @@ def test_the_engine_follows_every_change_of_weights(load_trained, texts):
     assert [seen.index(evidence) for evidence in seen] == [0, 1, 2, 1, 4, 0]
 
 
+def test_tagging_during_a_step_leaves_no_stale_engine(load_trained, texts):
+    nlp, adam = load_trained(), Adam(0.01)
+
+    def optimizer(*arguments, lr_scale):
+        nlp(texts[0])  # as another thread might
+        return adam(*arguments)
+
+    nlp.update(sample_examples("dev", nlp)[:2], sgd=False)
+    nlp.get_pipe("nsr_ner").model.finish_update(optimizer)
+    assert output(nlp.pipe(texts)) == output(tiny_nlp().from_bytes(nlp.to_bytes()).pipe(texts))
+
+
 def test_the_engine_follows_a_change_of_vectors():
     nlp, rng = tiny_nlp(precision="float32"), np.random.default_rng(0)
     for word in ("said", "plan", "ready"):
@@ -130,17 +142,19 @@ def test_the_engine_follows_a_change_of_vectors():
     examples = sample_examples("dev", nlp)[:2]
     train(nlp, examples, epochs=40)
     pipe, doc = nlp.get_pipe("nsr_ner"), examples[0].predicted
-    before = pipe.search([doc]).evidence
+    before = pipe.tagger.search([doc]).evidence
     nlp.vocab.set_vector(examples[0].reference.ents[0][0].text, rng.normal(size=8).astype("f"))
-    after = pipe.search([doc]).evidence
+    after = pipe.tagger.search([doc]).evidence
     assert not np.array_equal(before, after)
-    np.testing.assert_array_equal(after, pickle.loads(pickle.dumps(pipe)).search([doc]).evidence)
+    np.testing.assert_array_equal(
+        after, pickle.loads(pickle.dumps(pipe)).tagger.search([doc]).evidence
+    )
 
 
 def test_the_engine_releases_the_gil(trained_nlp, texts, monkeypatch):
     # A profiler is told of the call of a function of the extension, but not of a bound method.
-    piece, unbound = extension().Piece, extension().Piece.search.__func__
-    monkeypatch.setattr(piece, "search", lambda *arguments: unbound(*arguments))
+    native, unbound = extension().Engine, extension().Engine.search.__func__
+    monkeypatch.setattr(native, "search", lambda *arguments: unbound(*arguments))
     docs = list(map(trained_nlp.make_doc, texts))
     assert lets_python_run(lambda: trained_nlp.get_pipe("nsr_ner").predict(docs))
 
@@ -152,7 +166,7 @@ def test_pytorch_keeps_to_n_threads_and_the_hosts_setting_stays(load_trained):
     torch.set_num_threads(3)
     try:
         nlp.update(sample_examples("dev", nlp)[:1])
-        nlp.get_pipe("nsr_ner").factor_graph(nlp.make_doc("Torvin"))
+        replace(nlp.get_pipe("nsr_ner").tagger, engine=None)([nlp.make_doc("Torvin")])
         assert (counts, torch.get_num_threads()) == ([1, 1], 3)
     finally:
         torch.set_num_threads(before)

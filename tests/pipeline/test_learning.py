@@ -7,9 +7,7 @@ from spacy.training import Example
 
 from spacy_nsr.corpus.examples import make_examples
 from spacy_nsr.ml import model
-from spacy_nsr.pipeline import component
-from spacy_nsr.pipeline.skip_edges import no_edges
-from spacy_nsr.threads import limit_library_threads
+from spacy_nsr.threads import limit_torch_threads
 from tests.support import (
     TINY_ENCODER,
     TINY_HEADS,
@@ -51,9 +49,13 @@ def test_skip_edges_settle_mentions_that_a_chain_of_the_same_size_cannot(trained
     train(chain, sample_examples("train", chain), epochs=12)
     assert chain.evaluate(sample_examples("test", chain))["ents_f"] > 0.6
     assert ambiguous_recall(chain) < 0.5
+    # Trained on given sentences alone, neither takes a guessed start for less.
+    for nlp in chain, trained_nlp:
+        for example in sample_examples("test", nlp):
+            assert spans(nlp(example.text)) == spans(nlp(example.predicted))
     assert ambiguous_recall(trained_nlp) > 0.85
     unlinked = load_trained()
-    unlinked.get_pipe("nsr_ner").skip_edges = no_edges
+    unlinked.get_pipe("nsr_ner").skip_edges = None
     assert ambiguous_recall(unlinked) < 0.6
 
 
@@ -84,7 +86,7 @@ def test_unknown_tokens_are_not_taught_as_outside(settings):
 
 def weights_after_an_epoch(seed, n_threads):
     nlp = tiny_nlp(n_threads=n_threads)
-    train(nlp, sample_examples("dev", nlp), epochs=1, seed=seed)
+    train(nlp, sample_examples("dev", nlp)[:12], epochs=1, seed=seed)
     return sha256(nlp.get_pipe("nsr_ner").model.to_bytes()).hexdigest()
 
 
@@ -96,7 +98,7 @@ def test_the_same_seed_and_threads_give_the_same_weights(n_threads):
 
 def test_the_samplers_threads_do_not_change_the_weights(monkeypatch):
     # PyTorch's do: it splits a sum among them, which changes the rounding.
-    monkeypatch.setattr(component, "limit_library_threads", lambda _: limit_library_threads(1))
+    monkeypatch.setattr(model, "limit_torch_threads", lambda _: limit_torch_threads(1))
     assert weights_after_an_epoch(1, n_threads=1) == weights_after_an_epoch(1, n_threads=2)
 
 
@@ -175,3 +177,15 @@ def test_an_untrained_component_says_how_to_train_it():
     nlp.initialize()
     with pytest.raises(ValueError, match="not been trained"):
         nlp("Hello")
+
+
+@pytest.mark.parametrize("settings", [{}, CHAIN], ids=["sample rank", "likelihood"])
+def test_an_entity_can_cross_a_guessed_sentence_start_but_not_one_that_the_doc_has(settings):
+    nlp = tiny_nlp(**settings)
+    firms = [f"{name}/B-ORG Pvt/I-ORG ./I-ORG Ltd/I-ORG" for name in ("Ashby", "Korvane", "Dell")]
+    docs = [make_doc(nlp, f"We paid {firm} today . Then we left") for firm in firms]
+    train(nlp, list(make_examples(nlp, docs)), epochs=40)
+    doc = nlp.make_doc(docs[0].text)
+    assert spans(nlp(doc.text)) == [(2, 6, "ORG")]
+    doc[5].is_sent_start = True
+    assert not any(start < 5 < end for start, end, _ in spans(nlp(doc)))

@@ -1,13 +1,18 @@
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
+import spacy
 import torch
-from spacy.tokens import Doc
+from spacy.tokens import Doc, DocBin, Span
+from spacy.vocab import Vocab
 
-from spacy_nsr.batch import SKIP, Known, Tokens, make_batch
 from spacy_nsr.crf import map_decode
 from spacy_nsr.ml import model
 from spacy_nsr.pipeline.decoders import make_gibbs_decoder
@@ -79,42 +84,63 @@ def test_the_factor_graph_is_what_gets_decoded(trained_nlp, texts, monkeypatch, 
     assert all(doc[i].lower == doc[j].lower for i, j in graph.skip_edges.tolist())
     assert (np.diff(graph.edges[: graph.n_transitions]) == 1).all()
     found = zip(
-        *pipe.scheme.read_spans(map_decode(graph).labels, np.zeros(len(doc), bool)), strict=True
+        *pipe.learnt.scheme.read_spans(map_decode(graph).labels, np.zeros(len(doc), bool)),
+        strict=True,
     )
     assert [(i, j + 1, pipe.labels[k]) for i, j, k in found] == spans(trained_nlp(doc))
     assert pipe.factor_graph(trained_nlp.make_doc("")).unary.shape == (0, 13)
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_windows_cover_the_docs_within_the_budget(trained_nlp, seed):
-    rng = np.random.default_rng(seed)
-    words = ["A", "B", "a", "\n", "." if seed % 2 else "of"]
-    docs = [Doc(trained_nlp.vocab, words=rng.choice(words, n).tolist()) for n in (9, 300, 0, 91)]
-    tokens = Tokens(docs)
-    skips = trained_nlp.get_pipe("nsr_ner").skip_edges.link(tokens)
-    batch = make_batch(tokens, Known.nothing(400), {SKIP: skips}, max_edges=40)
-    found = [batch.part(k, k + 1) for k in range(batch.n_windows)]
-    owner = np.repeat(range(len(found)), [len(window) for window in found])
-    assert len(owner) == 400 and {9, 309} < set(batch.bounds)
-    for window in found:
-        edges = np.concatenate(list(window.edges.values()))
-        assert len(edges) <= 40 and ((edges >= 0) & (edges < len(window))).all()
-    kept = np.concatenate([window.edges[SKIP] + window.start for window in found]).tolist()
-    assert sorted(kept) == sorted([i, j] for i, j in skips.tolist() if owner[i] == owner[j])
-    assert batch.n_dropped == len(skips) - len(kept) > 0
-
-
 def test_edges_that_are_dropped_are_warned_of(load_trained, texts, monkeypatch):
     monkeypatch.setattr(model, "MAX_WINDOW_EDGES", 200)
-    with pytest.warns(UserWarning, match=r"over 200 edges.*left out \d+ skip edges"):
+    with pytest.warns(UserWarning, match=r"over 200 edges.*without the skip edges"):
         load_trained()("".join(texts))
 
 
-def test_autocasting_in_the_caller_changes_nothing(load_trained, texts):
-    nlp = load_trained()
-    doc, pipe = nlp.make_doc("".join(texts[:3])), nlp.get_pipe("nsr_ner")
-    expected = pipe.factor_graph(doc).unary
-    with torch.autocast("cpu"):
-        np.testing.assert_array_equal(pipe.factor_graph(doc).unary, expected)
-        assert spans(nlp(doc.text)) == spans(load_trained()(doc.text)) != []
-        assert pipe.update(sample_examples("dev", nlp)[:2])["nsr_ner"] > 0
+@contextmanager
+def doubles_by_default():
+    torch.set_default_dtype(torch.float64)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.parametrize("callers_choice", [partial(torch.autocast, "cpu"), doubles_by_default])
+def test_the_callers_number_types_change_nothing(load_trained, texts, callers_choice):
+    def answers():
+        nlp = load_trained()
+        doc, pipe = nlp.make_doc("".join(texts[:3])), nlp.get_pipe("nsr_ner")
+        evidence = replace(pipe.tagger, engine=None).search([doc]).evidence.tolist()
+        found = spans(nlp(doc))
+        pipe.add_label("NEW")
+        assert found and pipe.update(sample_examples("dev", nlp)[:2], drop=0.2)["nsr_ner"] > 0
+        return found, evidence
+
+    with callers_choice():
+        found = answers()
+    assert found == answers()
+
+
+def from_a_bare_vocab(doc):
+    return next(DocBin().from_bytes(DocBin(["ORTH"], docs=[doc]).to_bytes()).get_docs(Vocab()))
+
+
+@pytest.mark.parametrize("move", [from_a_bare_vocab, lambda doc: pickle.loads(pickle.dumps(doc))])
+@pytest.mark.parametrize("decoder", ["spacy_nsr.MapDecoder.v1", "spacy_nsr.GibbsDecoder.v1"])
+def test_the_docs_vocab_changes_no_answer_now_or_later(load_trained, texts, move, decoder):
+    fresh, nlp = (load_trained(decoder={"@misc": decoder}) for _ in range(2))
+    expected, other = [spans(fresh(text)) for text in texts[:5]], spacy.blank("de")
+    docs = [move(Doc(other.vocab).from_json(nlp.make_doc(text).to_json())) for text in texts[:5]]
+    assert [spans(doc) for doc in nlp.pipe(docs)] == expected
+    assert [spans(doc) for doc in nlp.pipe(texts[:5])] == expected
+
+
+def test_sentences_are_set_on_request_and_never_inside_an_entity(load_trained):
+    text = "Mr Torvin left . Ashby Pvt . Ltd stayed\n\nNo more . Then"
+    assert not load_trained()(text).has_annotation("SENT_START")
+    nlp = load_trained(set_sentences=True)
+    doc = nlp.make_doc(text)
+    doc.ents, doc[-1].is_sent_start = [Span(doc, 4, 8, "ORG")], False
+    assert [sentence[0].text for sentence in nlp(doc).sents] == ["Mr", "Ashby", "No"]
+    assert not list(nlp("").sents)

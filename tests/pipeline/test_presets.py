@@ -1,11 +1,11 @@
-import warnings
+import pickle
 
 import pytest
 import spacy
 from spacy.tokens import Span
 
 from spacy_nsr.corpus.examples import make_examples
-from tests.support import make_doc, sample_examples, spans, tiny_nlp, train
+from tests.support import TINY, make_doc, spans, tiny_nlp, train
 
 DECODERS = ["spacy_nsr.MapDecoder.v1", "spacy_nsr.GibbsDecoder.v1"]
 LABELS = ["PER", "ORG", "LOC"]
@@ -90,29 +90,56 @@ def test_overwrite_ignores_upstream_entities(load_trained):
     assert spans(with_presets(nlp, CLEAR, [(1, 3, "ORG"), (5, 6, "X")])) == [(1, 2, "PER")]
 
 
-def caught_warnings(call):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        call()
-        call()
-    return [str(warning.message) for warning in caught]
-
-
-def test_a_stock_ner_upstream_is_warned_of_once_and_a_ruler_is_not(load_trained):
-    nlp = load_trained()
-    ner = nlp.add_pipe("ner", first=True)
-    ner.initialize(lambda: sample_examples("dev", nlp))
-    nlp.add_pipe("entity_ruler", first=True).add_patterns([{"label": "X", "pattern": "plan"}])
-    with nlp.select_pipes(disable="ner"):
-        assert not caught_warnings(lambda: nlp(CLEAR))
-    (message,) = caught_warnings(lambda: list(nlp.pipe([CLEAR])))
-    assert "runs after 'ner'" in message and "nlp.disable_pipe('ner')" in message
-
-
-def test_a_sourced_component_says_once_that_it_keeps_entities(load_trained):
+@pytest.fixture(scope="module")
+def stock():
+    """spaCy's `ner`, taught to guess wrongly in one sentence."""
     nlp = spacy.blank("en")
-    nlp.add_pipe("entity_ruler").add_patterns([{"label": "X", "pattern": "plan"}])
-    nlp.add_pipe("nsr_ner", source=load_trained())
-    assert not caught_warnings(lambda: nlp("Mr Torvin left ."))
-    (message,) = caught_warnings(lambda: nlp(CLEAR))
-    assert "nlp.disable_pipe('ner')" in message
+    nlp.add_pipe("ner")
+    gold = make_doc(nlp, "Mr/B-X Torvin/I-X said/B-ORG that the plan/B-X was ready/B-X .")
+    examples = list(make_examples(nlp, [gold] * 4))
+    spacy.util.fix_random_seed(0)
+    optimizer = nlp.initialize(lambda: examples)
+    for _ in range(15):
+        nlp.update(examples, sgd=optimizer)
+    assert spans(nlp(CLEAR)) == spans(gold)
+    return nlp
+
+
+@pytest.mark.parametrize("way", ["added after", "sourced", "added before", "loaded", "pickled"])
+def test_the_guesses_of_ner_give_way_but_a_rulers_and_the_users_entities_bind(
+    stock, load_trained, way, tmp_path
+):
+    ours, nlp = load_trained(), pickle.loads(pickle.dumps(stock))
+    if way == "added before":
+        ours.add_pipe("ner", source=nlp, first=True)
+        nlp = ours
+    elif way == "sourced":
+        nlp.add_pipe("nsr_ner", source=ours)
+    else:
+        nlp.add_pipe("nsr_ner", config=TINY).from_bytes(ours.get_pipe("nsr_ner").to_bytes())
+    if way == "loaded":
+        nlp.to_disk(tmp_path)
+        nlp = spacy.load(tmp_path)
+    nlp = pickle.loads(pickle.dumps(nlp)) if way == "pickled" else nlp
+
+    # Guesses stay where they have another label than ours, and overlap none of our entities.
+    others = [(5, 6, "X"), (7, 8, "X")]
+    assert spans(nlp(CLEAR)) == spans(next(nlp.pipe([CLEAR]))) == [(1, 2, "PER"), *others]
+    assert [ent._.nsr_confidence is None for ent in nlp(CLEAR).ents] == [False, True, True]
+    assert {(0, 2, "X"), (2, 3, "ORG")} < set(
+        spans(with_presets(nlp, CLEAR, spans(stock(CLEAR))[:2]))
+    )
+    for place in {"before": "ner"}, {"after": "ner"}:
+        ruler = nlp.add_pipe("entity_ruler", **place)
+        ruler.add_patterns([{"label": "LOC", "pattern": "the"}])
+        assert {(1, 2, "PER"), (4, 5, "LOC")} < set(spans(nlp(CLEAR)))
+        nlp.remove_pipe("entity_ruler")
+
+
+def test_our_own_guesses_do_not_bind_until_someone_relabels_them(load_trained):
+    nlp, doc = load_trained(), load_trained()(CLEAR)
+    expected = doc.ents[0]._.nsr_confidence
+    assert nlp(doc).ents[0]._.nsr_confidence == expected
+    assert not load_trained(min_confidence=1.0)(doc).ents
+    doc.ents = [Span(nlp(doc), 1, 2, "LOC")]
+    assert spans(load_trained(min_confidence=1.0)(doc)) == [(1, 2, "LOC")]

@@ -8,6 +8,7 @@ from spacy.training import Example
 import spacy_nsr
 from spacy_nsr.pretrained import locate
 from tests.pipeline.test_engine_in_use import output
+from tests.support import ROOT
 
 TEXT = "Maria Okafor joined Siemens in Lagos on Monday. Okafor will earn $2 million."
 PRETRAINED = {"pretrained": "en_nsr"}
@@ -61,6 +62,30 @@ def test_it_parts_the_cells_of_a_table(ready, separator):
     found = entities(ready("\n".join(map(separator.join, rows))))
     labels = "ORG", "CARDINAL", "CARDINAL"
     assert found == [cell for row in rows for cell in zip(row, labels, strict=True)]
+
+
+def test_it_sets_sentences(ready):
+    assert [sentence.text for sentence in ready("Ana left. Bo stayed.").sents] == [
+        "Ana left.",
+        "Bo stayed.",
+    ]
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_saved_pipeline_is_untouched_by_a_change_of_the_shipped_model(
+    ready, version, tmp_path, monkeypatch
+):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("nsr_ner", config=PRETRAINED)
+    nlp.to_disk(tmp_path)
+    other = ROOT / "tests" / "saved" / f"format-{version}"
+    monkeypatch.setattr("spacy_nsr.pipeline.factory.locate", lambda _: other)
+    assert len(spacy.blank("en").add_pipe("nsr_ner", config=PRETRAINED).labels) == 3
+    loaded = spacy.load(tmp_path)
+    assert output([loaded(TEXT)]) == output([ready(TEXT)])
+    assert loaded.get_pipe("nsr_ner").to_bytes(exclude=["vocab"]) == (
+        nlp.get_pipe("nsr_ner").to_bytes(exclude=["vocab"])
+    )
 
 
 def test_it_is_small():

@@ -9,7 +9,6 @@ from spacy.tokens import Doc
 from spacy.util import registry
 
 from spacy_nsr import read_conll
-from spacy_nsr.batch import Tokens
 from spacy_nsr.pipeline.skip_edges import (
     all_pairs,
     checked_edges,
@@ -18,6 +17,7 @@ from spacy_nsr.pipeline.skip_edges import (
     rare_repeats,
     repeats,
 )
+from spacy_nsr.text import Tokens
 from tests.support import make_doc, sample_examples, tiny_nlp, train
 
 NLP = spacy.blank("en")

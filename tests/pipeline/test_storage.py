@@ -5,6 +5,7 @@ import pytest
 import spacy
 import srsly
 from safetensors.numpy import load_file
+from spacy.tokenizer import Tokenizer
 
 from spacy_nsr import fit
 from spacy_nsr.pipeline.storage import FORMAT_VERSION
@@ -35,7 +36,7 @@ def test_an_untrained_pipeline_can_be_saved(tmp_path):
     nlp.get_pipe("nsr_ner").add_label("X")
     nlp.to_disk(tmp_path)
     pipe = spacy.load(tmp_path).get_pipe("nsr_ner")
-    assert (pipe.labels, pipe.is_trained) == (("X",), False)
+    assert (pipe.labels, pipe.learnt.is_trained) == (("X",), False)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -96,8 +97,9 @@ def test_a_newer_format_is_refused(trained_path, tmp_path):
         spacy.load(tmp_path / "nlp")
 
 
-def assert_gives_the_recorded_output(nlp, version):
-    for text, expected in srsly.read_json(SAVED / f"format-{version}.json").items():
+def assert_gives_the_recorded_output(nlp, version, least=0.0):
+    for text, recorded in srsly.read_json(SAVED / f"format-{version}.json").items():
+        expected = [ent for ent in recorded if ent[3] >= least]
         found = output(nlp, text)
         assert [ent[:3] for ent in found] == [ent[:3] for ent in expected]
         np.testing.assert_allclose([e[3] for e in found], [e[3] for e in expected], atol=1e-3)
@@ -111,16 +113,45 @@ def test_a_pipeline_of_every_format_gives_the_same_output_also_when_saved_again(
     assert_gives_the_recorded_output(spacy.load(tmp_path), version)
 
 
-def test_format_1_opens_in_a_component_with_todays_defaults(tmp_path):
-    nlp, source = spacy.blank("en"), spacy.load(SAVED / "format-1")
-    nlp.tokenizer = source.tokenizer
-    config = {"model": {"tok2vec": {"width": 28, "topic_width": 4}}}  # The width must agree.
-    nlp.add_pipe("nsr_ner", config=config).from_disk(SAVED / "format-1" / "nsr_ner")
-    assert_gives_the_recorded_output(nlp, 1)
-    assert nlp.config["components"]["nsr_ner"]["model"]["@architectures"].endswith("v1")
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_least_confidence_keeps_the_same_entities_in_every_format(version):
+    recorded = srsly.read_json(SAVED / f"format-{version}.json").values()
+    confidences = np.sort([ent[3] for ents in recorded for ent in ents])
+    gap = np.diff(confidences[2:]).argmax() + 2
+    least = float(confidences[gap : gap + 2].mean())
+    nlp = spacy.load(
+        SAVED / f"format-{version}", config={"components.nsr_ner.min_confidence": least}
+    )
+    assert_gives_the_recorded_output(nlp, version, least)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_weights_bring_their_architecture_and_rules_to_a_default_component(version, tmp_path):
+    nlp, folder = spacy.blank("en"), SAVED / f"format-{version}"
+    nlp.tokenizer = Tokenizer(nlp.vocab)
+    nlp.add_pipe("nsr_ner").from_disk(folder / "nsr_ner")
+    assert_gives_the_recorded_output(nlp, version)
+    assert nlp.get_pipe("nsr_ner").learnt.guessed_starts_bind == (version < 3)
     nlp.to_disk(tmp_path)
-    assert_gives_the_recorded_output(spacy.load(tmp_path), 1)
-    assert_gives_the_recorded_output(tiny_nlp(**config).from_bytes(nlp.to_bytes()), 1)
+    assert_gives_the_recorded_output(spacy.load(tmp_path), version)
+    assert_gives_the_recorded_output(tiny_nlp().from_bytes(nlp.to_bytes()), version)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("name", ["Repeats", "NextMentions", "AllPairs", None])
+def test_a_rule_that_the_config_names_wins_and_is_saved(version, name):
+    rule = name and {"@misc": f"spacy_nsr.{name}.v1"}
+    nlp = spacy.load(SAVED / f"format-{version}", config={"components.nsr_ner.skip_edges": rule})
+    expected = spacy.registry.resolve({"rule": rule})["rule"]
+    assert nlp.get_pipe("nsr_ner").skip_edges == expected
+    assert tiny_nlp().from_bytes(nlp.to_bytes()).get_pipe("nsr_ner").skip_edges == expected
+
+
+def test_a_rule_of_the_users_own_must_be_named(load_trained):
+    pipe = load_trained().get_pipe("nsr_ner")
+    pipe.skip_edges = lambda doc: []
+    with pytest.raises(ValueError, match="link rule of your own"):
+        tiny_nlp().get_pipe("nsr_ner").from_bytes(pipe.to_bytes())
 
 
 def test_format_1_trains_on():
@@ -130,7 +161,7 @@ def test_format_1_trains_on():
         nlp, SAMPLE / "train.conll", SAMPLE / "dev.conll", overrides={"training.max_steps": 9}
     )
     assert scores["ents_f"] > 0.6
-    assert not nlp.get_pipe("nsr_ner").cfg["loopy_confidence"]
+    assert not nlp.get_pipe("nsr_ner").learnt.loopy_confidence
 
 
 def test_an_unsure_decoder_gives_one_answer_in_any_batch():

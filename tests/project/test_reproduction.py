@@ -10,7 +10,6 @@ from benchmarks.runs import RUNS
 from spacy_nsr.config import load_config
 from spacy_nsr.evaluation.reliability import reliability
 from spacy_nsr.pipeline.objectives import ChainLikelihood
-from spacy_nsr.pipeline.skip_edges import no_edges
 from tests.support import ROOT
 
 
@@ -38,7 +37,7 @@ def test_a_run_is_the_system_that_its_row_names(name, skips, context, likelihood
     if "contextual" in name:
         pytest.importorskip("spacy_transformers")
     pipe = component(f"{name}-0")
-    assert (pipe.skip_edges is not no_edges) == skips
+    assert (pipe.skip_edges is not None) == skips
     assert bool(pipe.model.get_ref("heads").attrs["sizes"]["transition_width"]) == context
     assert isinstance(pipe.objective, ChainLikelihood) == likelihood
 

@@ -74,7 +74,7 @@ def test_training_on_dev_reads_both_sets_and_keeps_the_last_weights(project):
     for split in ["train.spacy", "dev.spacy"]:
         assert (data / split).read_bytes() == Path("corpus/sample", split).read_bytes()
     assert read_snapshot(run / "checkpoint" / "best.safetensors")[0].facts["step"] == 2
-    assert best.get_pipe("nsr_ner").cfg["calibration"] is None
+    assert best.get_pipe("nsr_ner").learnt.calibration is None
 
 
 @pytest.mark.filterwarnings("ignore:.*is not calibrated")

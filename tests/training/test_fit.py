@@ -66,7 +66,7 @@ def test_it_learns_and_returns_the_scores_of_the_calibrated_model_that_it_leaves
     assert scores["ents_f"] > 0.9
     assert nlp.evaluate(make_examples(nlp, dev))["ents_f"] == scores["ents_f"]
     assert nlp.meta["performance"] == scores
-    assert nlp.get_pipe("nsr_ner").cfg["calibration"] is not None
+    assert nlp.get_pipe("nsr_ner").learnt.calibration is not None
     assert f"{100 * scores['ents_f']:.2f}  best" in capsys.readouterr().err
 
 

@@ -160,7 +160,7 @@ def test_a_killed_process_is_resumed_by_another(tmp_path):
             time.sleep(0.001)
         process.kill()
     assert process.returncode == -signal.SIGKILL
-    assert spacy.load(tmp_path / "killed" / "model-best").get_pipe("nsr_ner").is_trained
+    assert spacy.load(tmp_path / "killed" / "model-best").get_pipe("nsr_ner").learnt.is_trained
     tiny_fit(tiny_nlp(), output=tmp_path / "killed", overrides=overrides, resume=True)
     tiny_fit(tiny_nlp(), output=tmp_path / "unbroken", overrides=overrides)
     assert_same_checkpoint(tmp_path / "unbroken", tmp_path / "killed")

@@ -1,7 +1,7 @@
 """Running a pipeline on one Doc and keeping what its skip edges did."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from spacy.language import Language
@@ -46,14 +46,13 @@ def run_traced(
 
 
 def _annotate_and_trace(recognizer: SkipChainRecognizer, doc: Doc) -> Trace:
-    # These come first: once the Doc has our entities, they would be taken for presets.
-    bare = doc.copy()
+    tagger, bare = recognizer.tagger, doc.copy()  # Later components may change the Doc.
     unary: list[np.ndarray] = []
     edges = []
-    for graph in recognizer.graphs(bare):
+    for graph in tagger.graphs(bare):
         edges.append(graph.skip_edges + sum(map(len, unary)))
         unary.append(graph.unary)
-    (unlinked,) = recognizer.predict_unlinked([doc])
+    (unlinked,) = replace(tagger, skip_edges=None)([doc])
     (linked,) = recognizer.predict([doc])
     recognizer.set_annotations([doc], [linked])
 
@@ -66,7 +65,7 @@ def _annotate_and_trace(recognizer: SkipChainRecognizer, doc: Doc) -> Trace:
         """Score the Doc again, since all of its tables may be too large to keep."""
         found: dict[int, np.ndarray] = {}
         first = 0
-        for graph in recognizer.graphs(bare) if wanted else ():
+        for graph in tagger.graphs(bare) if wanted else ():
             here = [edge for edge in wanted if 0 <= edge - first < len(graph.skip_edges)]
             rows = [edge - first + graph.n_transitions for edge in here]
             found.update(zip(here, graph.dense_tables(rows), strict=True))

@@ -7,20 +7,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..constants import CHAR_ROWS, EPSILON, INPUT_SCALE, SHAPE_ROWS
 from .dropout import drop
 from .lstm import BiLSTM
 from .neighbours import NeighbourTask
 from .packed_vectors import PackedVectors
 from .topic import Topic
 
-START_MARK, END_MARK = "\2", "\3"  # around a word's characters, which are then padded with 0
-CHAR_ROWS = 1021
-SHAPE_ROWS = 509
+_END_MARK = 3  # of a word. Its start is 2, and padding 0.
 _CHAR_WIDTH = 24
 _SHAPE_WIDTH = 16
 _SPELT_TOGETHER = 384  # words, so that the filters' outputs stay in the cache
-INPUT_SCALE = 0.45  # the standard deviation of each of the LSTM's inputs
-EPSILON = 1e-5
 _LAYOUT_MARKS = 4  # a line break or a tab, before or after
 # The shares of a hidden name's letters that change, and of hidden names that lose their vector.
 _SWAPPED_LETTERS, _LOST_VECTORS = 0.3, 0.5
@@ -52,7 +49,7 @@ def disguise(types: WordTypes, word_dropout: float, name_dropout: float) -> Word
     donors = torch.empty_like(order).index_copy_(0, order, order.roll(1))
     swapped = torch.rand(chars.shape, device=chars.device) < _SWAPPED_LETTERS
     swapped &= (hidden & (shapes[donors] == shapes))[:, None]
-    swapped &= (chars > ord(END_MARK)) & (chars[donors] > ord(END_MARK))
+    swapped &= (chars > _END_MARK) & (chars[donors] > _END_MARK)
     return types._replace(
         chars=torch.where(swapped, chars[donors], chars),
         words=types.words * ~(hidden | (draws[2] < word_dropout)),

@@ -9,6 +9,8 @@ import torch
 from scipy.cluster.vq import vq
 from torch import Tensor, nn
 
+from ..vectors import packed_vectors
+
 _RUN, _CODES = 4, 256
 _SAMPLE, _ROUNDS = 30_000, 12
 
@@ -40,14 +42,8 @@ class PackedVectors(nn.Module):
             self.codes[:, place] = torch.from_numpy(vq(points, centres)[0])
 
     def look_up(self, orths: np.ndarray, lowers: np.ndarray) -> np.ndarray:
-        """[words, width]: each word's vector, or else that of its lower case, or else zeros."""
-        keys, codes, runs = (t.numpy(force=True) for t in (self.keys, self.codes, self.runs))
-        wanted = np.array([orths, lowers]).astype(np.int32)
-        rows = keys.searchsorted(wanted).clip(max=len(keys) - 1)
-        found = keys[rows] == wanted
-        cells = codes[np.where(found[0], *rows)] + _CODES * np.arange(len(runs))
-        vectors = runs.reshape(-1, _RUN).take(cells, axis=0).reshape(len(cells), _RUN * len(runs))
-        return vectors[:, : self.width] * found.any(axis=0)[:, None]
+        tables = (table.numpy(force=True) for table in (self.keys, self.codes, self.runs))
+        return packed_vectors(orths, lowers, self.width, *tables)
 
 
 def _k_means(points: np.ndarray) -> np.ndarray:

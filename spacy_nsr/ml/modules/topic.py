@@ -1,22 +1,10 @@
 """What the text around a token is about. In a report of a match, a city's name means its club."""
 
-import numpy as np
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
+from ..constants import TOPIC_PRIOR
 from .dropout import drop
-
-_REACH = 150  # tokens to each side
-# Added to the count of tokens, so that a short text says little of its topic.
-PRIOR_TOKENS = 30
-
-
-def surroundings(owners: np.ndarray) -> np.ndarray:
-    """[2, tokens]: the first and last token in reach of each, within the Doc that owns it."""
-    tokens = np.arange(len(owners))
-    firsts = np.maximum(tokens - _REACH, owners.searchsorted(owners))
-    lasts = np.minimum(tokens + _REACH, owners.searchsorted(owners, side="right") - 1)
-    return np.array([firsts, lasts])
 
 
 class Topic(nn.Module):
@@ -31,4 +19,5 @@ class Topic(nn.Module):
         values = embedding(tokens, self.projection(drop(table, dropout)))
         totals = values.cumsum(0)
         sums = embedding(lasts, totals) - embedding(firsts, totals - values)
-        return (sums * (2 / (lasts - firsts + (1 + PRIOR_TOKENS))[:, None])).tanh()
+        counts = (lasts - firsts + (1 + TOPIC_PRIOR)).to(sums.dtype)
+        return (sums * (2 / counts[:, None])).tanh()

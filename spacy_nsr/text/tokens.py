@@ -1,0 +1,87 @@
+"""The tokens of several Docs, end to end. csrc/batch/ does the work."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from spacy import attrs
+from spacy.pipeline import Sentencizer
+from spacy.strings import get_string_id
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+from ..arrays import Flags, Indices
+from ..native import extension
+
+_FULL_STOPS = np.sort(np.fromiter(map(get_string_id, Sentencizer.default_punct_chars), np.uint64))
+_FLAGS = [attrs.IS_SPACE, attrs.IS_PUNCT, attrs.IS_ALPHA, attrs.IS_STOP]
+_ANNOTATIONS: Any = [attrs.SENT_START, attrs.ENT_IOB]
+_TOPIC_REACH = 150  # words to each side
+_MAX_PASS = 16384  # words in one pass of the network, which bounds the memory that it needs
+
+
+class Tokens:
+    """An array for each attribute, with a value for each token.
+
+    Words are described by one Vocab, the first Doc's unless it is given. Another may lack their
+    shapes, stop words or vectors, so its Docs are read through copies: `local_docs`.
+    """
+
+    def __init__(self, docs: Sequence[Doc], vocab: Vocab | None = None) -> None:
+        if vocab is None:
+            vocab = docs[0].vocab if docs else Vocab()
+        self.vocab: Any = vocab
+        self.docs = docs
+        self.local_docs = [doc if doc.vocab is vocab else _copy(doc, vocab) for doc in docs]
+        self.offsets = [0, *accumulate(map(len, docs))]
+        # The columns of `Token` in csrc/batch/tokens.hpp.
+        keys = [attrs.ORTH, attrs.LOWER, attrs.SHAPE, getattr(vocab.vectors, "attr", attrs.ORTH)]
+        self._table = join_attrs(self.local_docs, [*keys, *_FLAGS, *_ANNOTATIONS])
+        self.orths, self.lowers, self.shapes, self.vector_keys = self._table.T[:4]
+        self.native = extension().Tokens(self._table, self.offsets, vocab.strings, _FULL_STOPS)
+
+    def __len__(self) -> int:
+        return self.offsets[-1]
+
+    @cached_property
+    def is_space(self) -> Flags:
+        return self._table[:, 4] != 0
+
+    @property
+    def starts(self) -> Flags:
+        """Of sentences: those that the Docs have, and guesses where a token's mark is unset."""
+        return self.native.starts
+
+    def texts(self, tokens: Indices | slice) -> list[str]:
+        return list(map(self.vocab.strings.__getitem__, self.orths[tokens].tolist()))
+
+    def phrases(self, starts: Indices, ends: Indices) -> list[str]:
+        """The words of each span, with a space between them."""
+        orths, text = self.orths, self.vocab.strings.__getitem__
+        spans = zip(starts.tolist(), ends.tolist(), strict=True)
+        return [" ".join(map(text, orths[start:end].tolist())) for start, end in spans]
+
+    def reading(self, context: int, has_topic: bool, has_layout: bool) -> Any:
+        """How an encoder goes through the words: see csrc/batch/reading.hpp."""
+        reach = _TOPIC_REACH * has_topic
+        return extension().Reading(self.native, context, reach, _MAX_PASS, has_layout)
+
+
+def sentence_starts(doc: Doc) -> Flags:
+    return Tokens([doc]).starts
+
+
+def join_attrs(docs: Sequence[Doc], names: list[Any]) -> np.ndarray:
+    """[tokens, attributes], for at least two attributes."""
+    tables = [doc.to_array(names) for doc in docs if len(doc)]
+    if len(tables) == 1:
+        return tables[0]
+    return np.concatenate(tables) if tables else np.zeros((0, len(names)), dtype=np.uint64)
+
+
+def _copy(doc: Doc, vocab: Vocab) -> Doc:
+    copy = Doc(vocab, [token.text for token in doc], [bool(token.whitespace_) for token in doc])
+    values: Any = doc.to_array(_ANNOTATIONS)
+    return copy.from_array(_ANNOTATIONS, values) if len(doc) else copy
