@@ -27,7 +27,7 @@ import json, sys, spacy_nsr
 texts = [json.loads(line)["text"] for line in open(sys.argv[2], encoding="utf8")]
 for doc in spacy_nsr.load(sys.argv[1]).pipe(texts, batch_size=64): pass
 """
-_COMMAND = "from spacy_nsr.cli import app; app()"
+_COMMAND = "from spacy_nsr.__main__ import main; main()"
 _TELL_OWN_TIME = "import atexit, time; atexit.register(lambda: print(time.process_time()))\n"
 
 
