@@ -23,7 +23,7 @@ from ..redaction.withholding import WITHHELD, muted
 
 _BATCH_CHARACTERS = 200_000
 # The tokenizer is quick only on words that it may keep, and the common ones come early.
-_KEPT_WORDS = 30_000
+_KEPT_WORDS = 100_000
 _PLAIN_RECORD = Record("", "Hi", 2, {})
 
 Batch = list[Record]
@@ -89,31 +89,36 @@ class Annotator:
         with nlp.memory_zone() if len(nlp.vocab) > self._max_words else nullcontext():
             try:
                 with muted() if redactor else nullcontext():
-                    docs = self._tag(batch)
-                return [self._render(doc, record) for doc, record in zip(docs, batch, strict=True)]
+                    inputs = [self._input(record) for record in batch]
+                    outputs = self._tag(inputs)
+                return [self._render(*each) for each in zip(batch, inputs, outputs, strict=True)]
             except Exception as error:  # Any component may fail, in any way, on one record.
                 return error
 
-    def _tag(self, batch: Batch) -> list[Doc]:
-        docs = [record.to_doc(self.nlp) for record in batch]
-        for doc, record in zip(docs, batch, strict=True):
-            if isinstance(record.content, str) and doc.text != record.content:
-                raise ValueError("the tokenizer changes the text, so offsets would not fit.")
+    def _input(self, record: Record) -> Doc:
+        doc = record.to_doc(self.nlp)
+        if isinstance(record.content, bytes):  # What an earlier run left says nothing of this one.
             clear_confidences(doc)
-            doc.spans.pop(COVER_KEY, None)  # An earlier run's says nothing of this one.
+            doc.spans.pop(COVER_KEY, None)
+        return doc
+
+    def _tag(self, docs: list[Doc]) -> list[Doc]:
         if self.redactor:
             return [with_placeholders(*found) for found in self.redactor.find(docs)]
         return list(self.nlp.pipe(docs, batch_size=len(docs)))
 
-    def _render(self, doc: Doc, record: Record) -> tuple[bytes, int]:
+    def _render(self, record: Record, given: Doc, doc: Doc) -> tuple[bytes, int]:
+        entities = doc.ents
         if self.output_format == "jsonl":
-            confidences = [get_confidence(entity) for entity in doc.ents]
-            output = to_json_line(doc, record.fields, confidences, self.text_key)
+            # Only another Doc can have another text, and `doc.text` is slow.
+            text = record.content if doc is given and isinstance(record.content, str) else doc.text
+            found = zip(entities, map(get_confidence, entities), strict=True)
+            output = to_json_line(text, found, record.fields, self.text_key)
         elif self.output_format == "spacy":
             output = to_docbin(doc, {k: v for k, v in record.fields.items() if k != self.text_key})
         else:
             output = to_columns(doc)
-        return output, len(doc.ents)
+        return output, len(entities)
 
 
 def make_batches(records: Iterable[Record], size: int) -> Iterator[Batch]:

@@ -81,7 +81,7 @@ def annotate(
     with censor.watching() if censor else nullcontext():
         files = find_files(source)
         check_apart(files, output)
-        read = partial(read_records, name, files, annotator.nlp.vocab, options)
+        read = partial(read_records, name, files, annotator.nlp, options)
         if censor:
             censor.number(map(display_name, files))
             records = censor.records(read, tally.reject)

@@ -4,11 +4,10 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from spacy.tokens import DocBin
 
 from ..corpus import read_docs
 from ..corpus.errors import count
-from ..corpus.writers import to_gold_line
+from ..corpus.writers import pack, to_gold_line
 from ..output import write_file
 from ..progress import with_progress
 from .messages import show
@@ -54,7 +53,7 @@ def convert(
     docs = with_progress(docs, "Converting")
     with write_file(dest, "wb", force=force) as file:
         if dest.suffix == ".spacy":
-            converted = DocBin(docs=docs, store_user_data=True)
+            converted = pack(docs)
             total = len(converted)
             file.write(converted.to_bytes())
         else:

@@ -11,6 +11,7 @@ from .docs import (
     REJECTED_KEY,
     CharSpan,
     TokenSpan,
+    has_text,
     place_of,
     remember_lost_span,
     remember_place,
@@ -31,7 +32,7 @@ class Aligner:
     """Makes the Docs of one corpus. `finish` tells what went wrong on the whole."""
 
     def __init__(self, nlp: Language | Vocab, options: ReadOptions, notices: Notices) -> None:
-        self.vocab = nlp if isinstance(nlp, Vocab) else nlp.vocab
+        self._vocab = nlp if isinstance(nlp, Vocab) else nlp.vocab
         self._nlp, self._options, self._notices = nlp, options, notices
         self._checker = MarkChecker(options, notices)
         self._documents = self._entities = 0
@@ -45,12 +46,12 @@ class Aligner:
         if isinstance(entry.tokens, Doc):
             doc = entry.tokens
         elif entry.tokens:
-            doc = entry.tokens.to_doc(self.vocab)
+            doc = entry.tokens.to_doc(self._vocab)
             self._count_stops(entry, entry.tokens)
         else:
             assert isinstance(self._nlp, Language)
             doc = self._nlp.tokenizer(entry.text)
-            if entry.marks is not None and doc.text != entry.text:
+            if entry.marks is not None and not has_text(doc, entry.text, self._nlp):
                 raise CorpusError(
                     f"{entry.place}: the pipeline's tokenizer changes the text, so the offsets "
                     "do not fit its tokens. Use a tokenizer that keeps the text."

@@ -65,6 +65,11 @@ def clear_attributes(doc: Doc, names: list[int | str]) -> Doc:
     return doc.from_array(names, zeros) if len(doc) else doc
 
 
+def has_text(doc: Doc, text: str, nlp: Language) -> bool:
+    """Whether the tokenizer kept the text. spaCy's own class does, and `doc.text` is slow."""
+    return type(nlp.tokenizer) is Tokenizer or doc.text == text
+
+
 def set_norms(doc: Doc, nlp: Language) -> Doc:
     """Give each token the norm that `nlp(doc.text)` would, such as "not" for the n't of "can't"."""
     clear_attributes(doc, ["NORM"])

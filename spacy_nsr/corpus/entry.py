@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
+from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
+from ..text.tokenizer import takes_linear_time
 from .docs import TokenSpan
 from .errors import SURROGATE, CorpusError
 
@@ -101,13 +103,15 @@ class Entry:
     fields: dict[str, Any] = field(default_factory=dict)  # what `annotate` passes on
     has_own_fields: bool = False  # whether these are the whole record, and need no "source"
 
-    def check_text(self) -> None:
+    def check_text(self, nlp: Language | Vocab) -> None:
         """Refuse a text that cannot be saved, or that would stall the tokenizer."""
         if half := SURROGATE.search(self.text):
             raise CorpusError(
                 f"{self.first_place}: the text holds half of a UTF-16 pair, {half[0]!r}, at offset "
                 f"{half.start()}. Remove it or complete it."
             )
+        if isinstance(nlp, Language) and takes_linear_time(nlp.tokenizer):
+            return
         # spaCy takes marks off the edges one by one, and searches the whole rest each time.
         for run in _LONG_RUN.finditer(self.text):
             if _LONG_EDGE.match(run[0]) or _LONG_EDGE.match(run[0][::-1]):

@@ -34,7 +34,7 @@ def read_gold(
             entry, example = _entry(f"{name}[{i}]", item, nlp)
         except (ValueError, KeyError) as error:
             raise CorpusError(f"{name}[{i}]: {error}") from error
-        entry.check_text()
+        entry.check_text(nlp)
         doc = aligner.make_doc(entry)
         if example is None:
             yield doc

@@ -59,15 +59,18 @@ def read_conll(path: str | Path, vocab: Vocab | None = None, **options: Any) -> 
 def read_entries(
     name: str,
     paths: Sequence[Path],
-    vocab: Vocab,
+    nlp: Language | Vocab,
     options: ReadOptions,
     notices: Notices,
     *,
     gold: bool,
     on_error: Callable[[CorpusError], None] = refuse,
 ) -> Iterator[Entry]:
-    """The documents of the files, in order. `on_error` gets each bad record or unreadable file."""
-    readings = Counter[str]()
+    """The documents of the files, in order. `on_error` gets each bad record or unreadable file.
+
+    `nlp` is the pipeline that will tokenise them, or only a vocabulary if that is not known.
+    """
+    readings, vocab = Counter[str](), nlp if isinstance(nlp, Vocab) else nlp.vocab
 
     def read(paths: Sequence[File]) -> Iterator[Entry]:
         folder = Folder(annotators_files(without_companions(paths, gold), gold))
@@ -81,7 +84,7 @@ def read_entries(
                 for part, settings in parts:
                     file = Input(part, settings, vocab, gold, folder, notices, on_error)
                     with _skipping(part.name, on_error if len(parts) > 1 else refuse):
-                        yield from _read_file(file)
+                        yield from _read_file(file, nlp)
                         readings[file.reading] += 1
 
     yield from read(paths)
@@ -125,14 +128,14 @@ def _parts(source: Source, options: ReadOptions, gold: bool) -> list[tuple[Sourc
     return [(source, options)]
 
 
-def _read_file(file: Input) -> Iterator[Entry]:
+def _read_file(file: Input, nlp: Language | Vocab) -> Iterator[Entry]:
     (_, form), name, options = choose_form(file), file.source.name, file.options
     if (options.split_at_blank_lines or options.split_every) and form not in CAN_BE_CUT:
         notice(f"{name}: only column files are cut, so its documents stay as they are.")
     entry = None
     for entry in form.read(file):
         try:
-            entry.check_text()
+            entry.check_text(nlp)
         except CorpusError as error:
             file.on_error(error)
         else:
@@ -144,7 +147,7 @@ def _read_file(file: Input) -> Iterator[Entry]:
 def _read(path: Path, nlp: Language | Vocab, options: ReadOptions) -> Iterator[Doc]:
     name, notices, totals = display_name(path), Notices(), Totals()
     aligner = Aligner(nlp, options, notices)
-    entries = read_entries(name, find_files(path), aligner.vocab, options, notices, gold=True)
+    entries = read_entries(name, find_files(path), nlp, options, notices, gold=True)
     for entry in merge_passes(entries, notices):
         yield totals.add(aligner.make_doc(entry))
     aligner.finish()

@@ -8,7 +8,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from .docs import clear_entities, set_norms
+from .docs import clear_entities, has_text, set_norms
 from .entry import Tokens, distinct
 from .errors import CorpusError, Notices, refuse
 from .options import ReadOptions
@@ -30,7 +30,10 @@ class Record(NamedTuple):
                 f"{nlp.max_length:,}. Raise --max-length if there is memory enough."
             )
         if isinstance(self.content, str):
-            return nlp.make_doc(self.content)
+            doc = nlp.make_doc(self.content)
+            if not has_text(doc, self.content, nlp):
+                raise ValueError("the tokenizer changes the text, so offsets would not fit.")
+            return doc
         if isinstance(self.content, Tokens):
             return set_norms(self.content.to_doc(nlp.vocab), nlp)
         # Entities on the input would be presets, and its norms may be another pipeline's.
@@ -40,18 +43,20 @@ class Record(NamedTuple):
 def read_records(
     name: str,
     files: Sequence[Path],
-    vocab: Vocab,
+    nlp: Language | Vocab,
     options: ReadOptions,
     on_error: Callable[[CorpusError], None] = refuse,
 ) -> Iterator[Record]:
     """The documents of the files, in order. `on_error` gets each bad record or unreadable file."""
     notices, text_key = Notices(), options.text_key or "text"
-    for entry in read_entries(name, files, vocab, options, notices, gold=False, on_error=on_error):
+    for entry in read_entries(name, files, nlp, options, notices, gold=False, on_error=on_error):
         place, tokens = entry.first_place, entry.tokens
         content = tokens.to_bytes(exclude=["tensor"]) if isinstance(tokens, Doc) else tokens
         # The output has fields of its own, which must not take the place of the input's.
         taken = ["spans"] + [text_key] * (entry.fields.get(text_key) != entry.text)
-        fields = dict(zip(distinct(list(entry.fields), taken), entry.fields.values(), strict=True))
+        fields = entry.fields
+        if not fields.keys().isdisjoint(taken):
+            fields = dict(zip(distinct(list(fields), taken), fields.values(), strict=True))
         fields = fields if entry.has_own_fields else {"source": place, **fields}
         length = len(entry.text if tokens is None else entry.text.removesuffix(" "))
         yield Record(place, content or entry.text, length, fields)

@@ -2,14 +2,16 @@
 
 import gzip
 import json
+import pickle
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from pathlib import Path
 from typing import IO, Any
 
+import srsly
 from spacy.tokens import Doc, DocBin, Span
 
 from ..output import write_file
@@ -27,14 +29,17 @@ _PLAIN = (type(None), bool, int, float, str, bytes, list, tuple, dict)
 
 
 def to_json_line(
-    doc: Doc, fields: dict[str, Any], confidences: Sequence[float | None], text_key: str = "text"
+    text: str,
+    entities: Iterable[tuple[Span, float | None]],
+    fields: dict[str, Any],
+    text_key: str = "text",
 ) -> bytes:
-    """The fields, the text and `spans`, with character offsets."""
+    """The fields, the text and `spans`, with character offsets and each entity's confidence."""
     spans = [
         _span(entity, confidence=None if confidence is None else round(confidence, 4))
-        for entity, confidence in zip(doc.ents, confidences, strict=True)
+        for entity, confidence in entities
     ]
-    return _json_line({**fields, text_key: doc.text, "spans": spans})
+    return _json_line({**fields, text_key: text, "spans": spans})
 
 
 def to_gold_line(doc: Doc) -> bytes:
@@ -55,16 +60,21 @@ def _span(span: Span, **more: object) -> dict[str, Any]:
 
 def _json_line(record: dict[str, Any]) -> bytes:
     try:
-        line = json.dumps(record, ensure_ascii=False, default=_to_plain, allow_nan=False)
+        line = _ENCODER.encode(record)
     except ValueError:
         notice("JSON has no NaN or infinity, so such numbers in the kept fields become null.")
         finite = json.loads(json.dumps(record, default=_to_plain), parse_constant=lambda _: None)
         line = json.dumps(finite, ensure_ascii=False)
-    return (_TO_ESCAPE.sub(lambda match: f"\\u{ord(match[0]):04x}", line) + "\n").encode()
+    if not line.isascii():
+        line = _TO_ESCAPE.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+    return f"{line}\n".encode()
 
 
 def _to_plain(value: object) -> object:
     return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=_to_plain, allow_nan=False)
 
 
 def to_columns(doc: Doc) -> bytes:
@@ -99,10 +109,26 @@ def _without_formulas(columns: bytes) -> bytes:
 
 
 def to_docbin(doc: Doc, fields: dict[str, Any]) -> bytes:
-    """A `DocBin` of one Doc, with the fields and the plain extension values as user data."""
+    """One Doc for `open_output`, with the fields and the plain extension values as user data."""
     user_data = {key: value for key, value in doc.user_data.items() if isinstance(value, _PLAIN)}
     doc.user_data = {**fields, **user_data}
-    return DocBin(docs=[doc], store_user_data=True).to_bytes()
+    return pickle.dumps(vars(pack([doc])))  # `to_bytes` would take longer than the tagging.
+
+
+def _unpickled(piece: bytes) -> DocBin:
+    packed = DocBin()
+    vars(packed).update(pickle.loads(piece))
+    return packed
+
+
+def pack(docs: Iterable[Doc]) -> DocBin:
+    """With user data where a Doc has some. Even to store none takes as long as many tokens do."""
+    packed = DocBin()
+    for doc in docs:
+        packed.add(doc)
+        packed.user_data.append(srsly.msgpack_dumps(doc.user_data) if doc.user_data else None)
+    packed.store_user_data = True
+    return packed
 
 
 @contextmanager
@@ -123,8 +149,8 @@ def open_output(
         if path.suffix.lower() == ".gz":
             file = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file, mtime=0))
         if output_format == "spacy":
-            docs = DocBin(store_user_data=True)
-            yield lambda piece: docs.merge(DocBin(store_user_data=True).from_bytes(piece))
+            docs = pack([])
+            yield lambda piece: docs.merge(_unpickled(piece))
             file.write(docs.to_bytes())
         elif output_format == "columns" and suffix_of(path) in (".tsv", ".csv"):
             yield lambda piece: file.write(_without_formulas(piece))

@@ -15,6 +15,7 @@ from spacy_nsr.corpus import CorpusError, ReadOptions, read_docs
 from spacy_nsr.corpus.files import find_files
 from spacy_nsr.corpus.records import read_records
 from spacy_nsr.corpus.writers import open_output, to_columns, to_docbin
+from spacy_nsr.text.tokenizer import TOKENIZER
 
 pytestmark = pytest.mark.filterwarnings("ignore::spacy_nsr.corpus.CorpusWarning")
 
@@ -226,3 +227,13 @@ def test_a_tsv_file_runs_nothing_in_a_spreadsheet_and_reads_back(tmp_path):
     assert {*(f"'{call}" for call in calls), *words[-4:]} <= set(written)
     [doc] = read_docs(tmp_path / "out.tsv", NLP)
     assert [token.text for token in doc] == words
+
+
+def test_a_long_run_of_marks_is_refused_only_where_it_would_stall_the_tokenizer(tmp_path):
+    path, text = tmp_path / "in.txt", "(" * 2_000 + "Ines"
+    path.write_text(text)
+    with pytest.raises(CorpusError, match="would stall the tokenizer"):
+        list(read_records("in", [path], NLP, ReadOptions()))
+    ours = spacy.blank("xx", config={"nlp": {"tokenizer": {"@tokenizers": TOKENIZER}}})
+    [record] = read_records("in", [path], ours, ReadOptions())
+    assert record.to_doc(ours)[-1].text == "Ines"
