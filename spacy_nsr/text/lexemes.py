@@ -10,6 +10,7 @@ from functools import lru_cache, partial
 from operator import itemgetter
 from typing import Any
 
+from spacy.attrs import LIKE_NUM
 from spacy.lang import lex_attrs as theirs
 from spacy.lang.norm_exceptions import BASE_NORMS
 from spacy.util import add_lookups
@@ -27,6 +28,12 @@ def use_fast_getters(vocab: Any) -> None:
     """Replace spaCy's usual functions. A language's or a user's own stay."""
     getters = vocab.lex_attr_getters
     getters.update({attr: _quicker(getter) for attr, getter in getters.items()})
+    if vocab.lang == "en":
+        from spacy.lang.en import lex_attrs as english
+
+        if getters.get(LIKE_NUM) is english.like_num:  # It searches two lists for each word.
+            numbers = frozenset(english._num_words + english._ordinal_words)
+            getters[LIKE_NUM] = partial(_like_num, numbers, english.like_num)
 
 
 def _quicker(getter: Getter) -> Getter:
@@ -44,6 +51,10 @@ def _quicker(getter: Getter) -> Getter:
 
 def _is_stop(stops: set[str], text: str) -> bool:
     return text.lower() in stops
+
+
+def _like_num(numbers: frozenset[str], like_num: Getter, text: str) -> bool:
+    return text.lower() in numbers if text.isalpha() else like_num(text)
 
 
 def _norm(text: str) -> str:

@@ -6,7 +6,7 @@ import pytest
 import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from spacy.attrs import IS_STOP, LIKE_NUM
+from spacy.attrs import IS_STOP
 
 from spacy_nsr.text.tokenizer import TOKENIZER, takes_linear_time
 
@@ -136,7 +136,6 @@ def getters(request):
     ours = blank(request.param).vocab.lex_attr_getters
     theirs = spacy.blank(request.param).vocab.lex_attr_getters
     assert ours.keys() == theirs.keys()
-    assert ours[LIKE_NUM] is theirs[LIKE_NUM]
     assert ours[IS_STOP].func is not theirs[IS_STOP].func
     return [(ours[attr], theirs[attr]) for attr in theirs]
 
@@ -147,7 +146,8 @@ def test_lexical_attributes_are_spacys(getters, text):
     assert [ours(text) for ours, _ in getters] == [theirs(text) for _, theirs in getters]
 
 
-def test_lexical_attributes_of_marks_are_spacys(getters):
+def test_lexical_attributes_of_marks_and_numbers_are_spacys(getters):
     cases = [*map(chr, range(0x3100)), "''", "``", "US$", "'S", "THE", "a@b.cd", "x" * 100]
+    cases += ["Ten", "FIFTH", "21st", "-one", "t.en", "1/2", "on", "\u00fc\u00e7"]
     for ours, theirs in getters:
         assert list(map(ours, cases)) == list(map(theirs, cases))
