@@ -1,5 +1,6 @@
 """Our tokenizer against spaCy's: its speed, its worst cases, and the entities that it loses."""
 
+import gc
 import time
 from collections.abc import Callable
 from functools import partial
@@ -86,6 +87,7 @@ def main(
     repeats: int = 5,
 ) -> None:
     docs = list(read_docs(gold, spacy.blank(lang)))
+    gc.freeze()  # A full collection would take longer than a pass.
     texts, n_tokens = [written(doc)[0] for doc in docs], sum(map(len, docs))
     makers = {"ours": partial(ours, lang), "spacy": partial(theirs, lang)}
     measures = {
