@@ -70,10 +70,15 @@ def has_text(doc: Doc, text: str, nlp: Language) -> bool:
     return type(nlp.tokenizer) is Tokenizer or doc.text == text
 
 
+def same_tokens(one: Doc, other: Doc) -> bool:
+    """Whether they have the same words and spaces, and so the same text."""
+    return np.array_equal(one.to_array(["ORTH", "SPACY"]), other.to_array(["ORTH", "SPACY"]))
+
+
 def set_norms(doc: Doc, nlp: Language) -> Doc:
     """Give each token the norm that `nlp(doc.text)` would, such as "not" for the n't of "can't"."""
     clear_attributes(doc, ["NORM"])
-    if not len(doc) or not isinstance(nlp.tokenizer, Tokenizer):
+    if not len(doc) or not isinstance(nlp.tokenizer, Tokenizer) or not nlp.tokenizer.rules:
         return doc
     own = nlp.tokenizer(doc.text).to_array(["IDX", "LENGTH", "NORM"])
     bounds = doc.to_array(["IDX", "LENGTH"])

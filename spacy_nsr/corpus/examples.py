@@ -27,6 +27,7 @@ from .docs import (
     clear_attributes,
     lost_spans,
     remember_lost_span,
+    same_tokens,
     set_norms,
 )
 from .errors import quote
@@ -61,7 +62,7 @@ def pipeline_input(nlp: Language, gold: Doc, raw_text: bool) -> Doc:
     if raw_text or not gold.has_annotation("SENT_START"):
         own = nlp.tokenizer(gold.text)
         # Where the two agree, the tokenizer's Doc is better: it may have set more than norms.
-        if raw_text or [t.text for t in own] == [t.text for t in gold]:
+        if raw_text or same_tokens(own, gold):
             return own
     return set_norms(unlabelled_copy(gold, nlp.vocab), nlp)
 

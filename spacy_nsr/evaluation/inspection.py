@@ -9,7 +9,7 @@ import numpy as np
 from spacy.tokens import Doc
 
 from ..pipeline.skip_edges import repeats
-from .mentions import is_unknown, lost_mentions, marked_sentence_starts, mentions_of
+from .mentions import lost_mentions, marked_sentence_starts, mentions_of, unknown_tokens
 from .names import Name, Repeats, repeated_names
 from .places import Place, Places
 
@@ -64,7 +64,7 @@ class Inspection:
             b - a for a, b in pairwise([*marked_sentence_starts(doc), len(doc)])
         ]
         self.n_without_sentences += len(doc) > 1 and not doc.has_annotation("SENT_START")
-        self.n_unknown_tokens += sum(is_unknown(token) for token in doc)
+        self.n_unknown_tokens += int(unknown_tokens(doc).sum())
         for ent in doc.ents:
             self.entity_lengths.append(len(ent))
             self.labels[ent.label_] += 1

@@ -6,16 +6,16 @@ from dataclasses import replace
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..corpus import REJECTED_KEY
+from ..corpus.docs import REJECTED_KEY, same_tokens
 from .labels import LabelChoice
 from .mentions import (
     Mention,
     Ranges,
     has_entity_annotation,
-    is_unknown,
     lost_mentions,
     mentions_of,
     trimmed,
+    unknown_tokens,
 )
 
 
@@ -34,13 +34,10 @@ class Judge:
         spans = gold.spans.get(REJECTED_KEY, ())
         rejected = [Mention(span.start_char, span.end_char, span.label_) for span in spans]
         self._rejected = set(choice(trimmed(gold.text, rejected))) if rejected else set()
-        unknown = [
-            token
-            for token in gold
-            if is_unknown(token)
-            and not self._entities.overlapping(token.idx, token.idx + len(token))
-        ]
-        self._unknown, self.n_unknown_tokens = Ranges.of_tokens(unknown), len(unknown)
+        tokens = (gold[i] for i in unknown_tokens(gold).nonzero()[0].tolist())
+        bounds = ((token.idx, token.idx + len(token)) for token in tokens)
+        unknown = [token for token in bounds if not self._entities.overlapping(*token)]
+        self._unknown, self.n_unknown_tokens = Ranges(unknown), len(unknown)
         self.is_annotated = has_entity_annotation(gold) or bool(rejected)
 
     def __call__(self, mention: Mention) -> bool | None:
@@ -54,9 +51,9 @@ class Judge:
 
 def in_gold_text(predicted: Doc, gold: Doc) -> Callable[[Mention], Mention]:
     """A function that moves a trimmed mention to the gold text, whose whitespace may differ."""
-    texts = predicted.text, gold.text
-    if texts[0] == texts[1]:
+    if same_tokens(predicted, gold) or predicted.text == gold.text:
         return lambda mention: mention
+    texts = predicted.text, gold.text
     ours, theirs = ([i for i, char in enumerate(text) if not char.isspace()] for text in texts)
     if len(ours) != len(theirs):
         raise ValueError(

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import starmap
 
-from spacy.tokens import Doc, Token
+from spacy.tokens import Doc
 
-from ..corpus import lost_spans
+from ..arrays import Flags
+from ..corpus.docs import OUTSIDE, lost_spans
 from ..pipeline.entities import get_confidence
 
 
@@ -43,9 +44,10 @@ def trimmed(text: str, mentions: Iterable[Mention]) -> list[Mention]:
     return kept
 
 
-def is_unknown(token: Token) -> bool:
-    """Whether nobody said what this gold token is: its annotation is missing or blocked."""
-    return token.ent_iob_ != "O" and not token.ent_type and not token.is_space
+def unknown_tokens(doc: Doc) -> Flags:
+    """Flag the gold tokens of which nobody said what they are: missing or blocked ones."""
+    codes, types, is_space = doc.to_array(["ENT_IOB", "ENT_TYPE", "IS_SPACE"]).reshape(-1, 3).T
+    return (codes != OUTSIDE) & (types == 0) & (is_space == 0)
 
 
 def has_entity_annotation(doc: Doc) -> bool:
@@ -66,8 +68,10 @@ class Ranges:
         self._ends = [end for _, end in ranges]
 
     @classmethod
-    def of_tokens(cls, tokens: Doc | Sequence[Token]) -> "Ranges":
-        return cls([(token.idx, token.idx + len(token)) for token in tokens])
+    def of_tokens(cls, doc: Doc) -> "Ranges":
+        ranges, bounds = cls([]), doc.to_array(["IDX", "LENGTH"]).reshape(-1, 2).cumsum(axis=1)
+        ranges._starts, ranges._ends = bounds.T.tolist()
+        return ranges
 
     @classmethod
     def of_mentions(cls, mentions: Sequence[Mention]) -> "Ranges":

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from spacy.tokens import Doc, Span
 
-from .mentions import Mention, Ranges, is_unknown
+from .mentions import Mention, Ranges, unknown_tokens
 
 OUTSIDE = "O"
 
@@ -29,12 +29,12 @@ def repeated_names(doc: Doc) -> list[Name]:
     """
     found: dict[tuple[int, ...], list[Span]] = defaultdict(list)
     lengths_by_first_word: dict[int, set[int]] = defaultdict(set)
-    words = [token.orth for token in doc]
+    words = doc.to_array("ORTH").tolist()
     for ent in doc.ents:
         found[tuple(words[ent.start : ent.end])].append(ent)
         lengths_by_first_word[words[ent.start]].add(len(ent))
 
-    outside = [not token.ent_type and not is_unknown(token) for token in doc]
+    outside = ((doc.to_array("ENT_TYPE") == 0) & ~unknown_tokens(doc)).tolist()
     for start, word in enumerate(words):
         for length in lengths_by_first_word.get(word, ()):
             end = start + length
@@ -58,7 +58,8 @@ class Repeats:
 
     def __init__(self, doc: Doc):
         self._tokens = Ranges.of_tokens(doc)
-        self._words = [t.text.upper() if t.text[0].isupper() else t.text for t in doc]
+        texts = map(doc.vocab.strings.__getitem__, doc.to_array("ORTH").tolist())
+        self._words = [text.upper() if text[0].isupper() else text for text in texts]
         self._positions: dict[str, list[int]] = defaultdict(list)
         for i, word in enumerate(self._words):
             self._positions[word].append(i)
