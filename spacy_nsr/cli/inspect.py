@@ -10,6 +10,7 @@ from ..corpus import read_docs
 from ..evaluation.inspection import Disagreement, Inspection
 from ..evaluation.places import Place
 from ..progress import with_progress
+from ..text.tokenizer import make_tokenizer
 from .messages import show
 from .pipelines import load_pipeline
 from .reader_flags import with_reader_flags
@@ -23,7 +24,9 @@ LOW_AGREEMENT = 0.7
 @with_reader_flags
 def inspect(
     data: Gold,
-    lang: Annotated[str, typer.Option("--lang", "-l", help="Language of the tokenizer.")] = "xx",
+    lang: Annotated[
+        str | None, typer.Option("--lang", "-l", help="Use spaCy's tokenizer for this language.")
+    ] = None,
     limit: Limit = 10,
     *,
     read_options: dict[str, Any],
@@ -32,9 +35,11 @@ def inspect(
 
     \b
     Example:
-      spacy-nsr inspect train.conll --lang en
+      spacy-nsr inspect train.conll
     """
-    nlp = load_pipeline(f"blank:{lang}")
+    nlp = load_pipeline(f"blank:{lang or 'xx'}")
+    if not lang:  # That of a pipeline from `train`.
+        nlp.tokenizer = make_tokenizer(nlp)
     docs = with_progress(read_docs(data, nlp, **read_options), "Reading")
     inspection = Inspection(docs, nlp.tokenizer)
     _print_sizes(inspection)

@@ -120,7 +120,7 @@ def train(
         like = start.path if start else None
         if folder.resumes and folder.model.exists():  # The start's tokenizer may have changed.
             like = folder.model
-        nlp = assembly.from_config(config or "nsr", settings, like)
+        nlp = assembly.from_config(config, settings, like)
     if vectors and not folder.resumes:
         _check_has_vectors(nlp, vectors)
         if not start:

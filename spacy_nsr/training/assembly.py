@@ -13,6 +13,7 @@ from thinc.api import Adam, Config
 from ..config import load_config, names_a_tokenizer, with_whole_blocks
 from ..loading import load_pipeline
 from ..pretrained import load, locate
+from ..text.tokenizer import TOKENIZER
 from .roles import FACTORY, lacks_weights, recognizer_names, stock_recognizers
 
 logger = logging.getLogger(__name__)
@@ -20,12 +21,15 @@ logger = logging.getLogger(__name__)
 _CALLBACKS = ("before_creation", "after_creation", "after_pipeline_creation")
 
 
-def from_config(name: str, overrides: Mapping[str, Any], like: Path | None = None) -> Language:
+def from_config(
+    name: str | None, overrides: Mapping[str, Any], like: Path | None = None
+) -> Language:
     """The config's pipeline, with its vectors, tokenizer and rules loaded but no new weights.
 
     It takes the language and tokenizer of the pipeline saved in `like`, unless it has its own.
+    Failing both, the default config, whose `name` is None, gets our tokenizer.
     """
-    config = load_config(name, overrides)
+    config = load_config(name or "nsr", overrides)
     if like:
         theirs = util.load_config(like / "config.cfg", interpolate=True)["nlp"]
         config["nlp"]["lang"] = overrides.get("nlp.lang", theirs["lang"])
@@ -34,6 +38,8 @@ def from_config(name: str, overrides: Mapping[str, Any], like: Path | None = Non
             like = None
         else:
             config["nlp"]["tokenizer"] = theirs["tokenizer"]
+    if not (name or like or names_a_tokenizer(config, overrides)):
+        config["nlp"]["tokenizer"] = {"@tokenizers": TOKENIZER}
     sourced = util.get_sourced_components(config)
     for block in sourced.values():
         block["source"] = str(locate(block["source"]))

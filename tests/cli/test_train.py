@@ -315,16 +315,23 @@ def test_pretrained_weights_are_the_start(train, tmp_path):
 
 
 @pytest.mark.parametrize("form", ["columns", "offsets"])
-def test_chinese_is_trained_with_its_own_tokenizer(train, form):
+def test_chinese_is_found_in_plain_strings(train, form):
     towns = ["北京", "上海", "广州", "深圳"] * 5
     rows = "我 O\n住 O\n在 O\n{} B-LOC\n{} I-LOC\n。 O\n\n"
     spans = [{"start": 3, "end": 5, "label": "LOC"}]
     lines = (json.dumps({"text": f"我住在{town}。", "spans": spans}) for town in towns)
     text = "".join(rows.format(*town) for town in towns) if form == "columns" else "\n".join(lines)
     Path("train.conll").write_text(text, encoding="utf-8")
-    assert "--lang" in train(*SMALL, status=1)
-    train(*SMALL, "--lang", "zh", "--training.max_steps=20")
-    assert [ent.text for ent in spacy.load("out/model-best")("我住在上海。").ents] == ["上海"]
+    assert "--lang" in train(*SMALL, "--config=nsr", status=1)
+    for options in ["--lang=zh"], ["--lang=zh", "--config=nsr"]:
+        train(*SMALL, *options, "--training.max_steps=20", "--force")
+        assert [ent.text for ent in spacy.load("out/model-best")("我住在上海。").ents] == ["上海"]
+
+
+@pytest.mark.parametrize(("options", "n_tokens"), [([], 3), (["--config=nsr"], 1)])
+def test_our_tokenizer_is_the_default_without_a_config(train, options, n_tokens):
+    train(*SMALL, *options)
+    assert len(spacy.load("out/model-best").make_doc("7,Ines")) == n_tokens
 
 
 @spacy.registry.callbacks("tests.change_tokenizer")
