@@ -8,6 +8,7 @@ from spacy.tokens import Doc
 from spacy.vectors import Vectors
 from thinc.api import Adam
 
+from spacy_nsr.ml.constants import CHAR_ROWS
 from spacy_nsr.ml.encoder import build_encoder, build_layout_encoder
 from spacy_nsr.ml.modules import topic
 from spacy_nsr.ml.modules.encoder import WordTypes, disguise
@@ -172,9 +173,13 @@ def test_a_docs_topic_does_not_depend_on_its_batch(monkeypatch):
         np.testing.assert_allclose(states, encoder.predict([doc])[0], atol=1e-6)
 
 
-def test_words_may_be_spelt_a_few_at_a_time(monkeypatch):
-    nlp = spacy.blank("en")
-    encoder, docs = initialized(nlp), [nlp("one Two three 4 five")]
-    together = encoder.predict(docs)
-    monkeypatch.setattr("spacy_nsr.ml.modules.encoder._SPELT_TOGETHER", 2)
-    np.testing.assert_allclose(encoder.predict(docs), together, atol=1e-6)
+def test_spelling_by_distinct_trigrams_equals_a_plain_convolution():
+    encoder = initialized(spacy.blank("en")).shims[0].module
+    weights = [encoder.chars.weight, encoder.char_cnn.weight]
+    # Few letters, so that trigrams repeat within words and between them.
+    chars = torch.tensor(np.random.default_rng(0).choice([0, 1, 97, CHAR_ROWS - 1], (40, 16)))
+    fast = encoder._spell(chars)
+    plain = encoder.char_cnn(encoder.chars(chars.unfold(1, 3, 1)).flatten(2)).amax(1)
+    torch.testing.assert_close(fast, plain)
+    gradients = [torch.autograd.grad(values.square().mean(), weights) for values in (fast, plain)]
+    torch.testing.assert_close(*gradients)

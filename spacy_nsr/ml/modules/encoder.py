@@ -17,7 +17,6 @@ from .topic import Topic
 _END_MARK = 3  # of a word. Its start is 2, and padding 0.
 _CHAR_WIDTH = 24
 _SHAPE_WIDTH = 16
-_SPELT_TOGETHER = 384  # words, so that the filters' outputs stay in the cache
 _LAYOUT_MARKS = 4  # a line break or a tab, before or after
 # The shares of a hidden name's letters that change, and of hidden names that lose their vector.
 _SWAPPED_LETTERS, _LOST_VECTORS = 0.3, 0.5
@@ -131,12 +130,17 @@ class Encoder(nn.Module):
         return start if self.layout is None else torch.cat([start, self.layout])
 
     def _spell(self, chars: Tensor) -> Tensor:
-        letters = self.chars(chars)
-        trigrams = torch.cat([letters[:, :-2], letters[:, 1:-1], letters[:, 2:]], dim=2)
-        return self.char_cnn(trigrams).amax(dim=1)
+        """Each filter's highest value over a word's trigrams. A distinct one is filtered once."""
+        places = chars.new_tensor([CHAR_ROWS**2, CHAR_ROWS, 1])
+        codes, trigrams = (chars.unfold(1, 3, 1) * places).sum(2).unique(return_inverse=True)
+        values = self.char_cnn(self.chars(codes[:, None] // places % CHAR_ROWS).flatten(1))
+        # Only the winners get a gradient. Pooling finds them far faster than `argmax` does.
+        rows = functional.embedding(trigrams, values.detach())[:, None].permute(0, 3, 1, 2)
+        _, winners = functional.max_pool2d(rows, rows.shape[2:], return_indices=True)
+        return values.gather(0, trigrams.gather(1, winners.flatten(1)))
 
     def _embed(self, types: WordTypes) -> Tensor:
-        spelling = torch.cat([self._spell(chars) for chars in types.chars.split(_SPELT_TOGETHER)])
+        spelling = self._spell(types.chars)
         # Each vector gets a root mean square of INPUT_SCALE. One of zeros stays so.
         squares = types.vectors.square().sum(1, keepdim=True)
         parts = [
