@@ -4,13 +4,14 @@ import statistics
 from collections.abc import Sequence
 from typing import Annotated, Any
 
+import spacy
 import typer
 
 from ..corpus import read_docs
 from ..evaluation.inspection import Disagreement, Inspection
 from ..evaluation.places import Place
 from ..progress import with_progress
-from ..text.tokenizer import make_tokenizer
+from ..text.tokenizer import TOKENIZER
 from .messages import show
 from .pipelines import load_pipeline
 from .reader_flags import with_reader_flags
@@ -37,9 +38,8 @@ def inspect(
     Example:
       spacy-nsr inspect train.conll
     """
-    nlp = load_pipeline(f"blank:{lang or 'xx'}")
-    if not lang:  # That of a pipeline from `train`.
-        nlp.tokenizer = make_tokenizer(nlp)
+    ours = {"nlp": {"tokenizer": {"@tokenizers": TOKENIZER}}}  # as in a pipeline from `train`
+    nlp = load_pipeline(f"blank:{lang}") if lang else spacy.blank("xx", config=ours)
     docs = with_progress(read_docs(data, nlp, **read_options), "Reading")
     inspection = Inspection(docs, nlp.tokenizer)
     _print_sizes(inspection)

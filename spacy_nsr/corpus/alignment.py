@@ -2,11 +2,13 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
+from dataclasses import replace
 
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
+from ..text.tokenizer import has_our_tokenizer
 from .docs import (
     REJECTED_KEY,
     CharSpan,
@@ -34,6 +36,7 @@ class Aligner:
     def __init__(self, nlp: Language | Vocab, options: ReadOptions, notices: Notices) -> None:
         self._vocab = nlp if isinstance(nlp, Vocab) else nlp.vocab
         self._nlp, self._options, self._notices = nlp, options, notices
+        self._cuts_by_character = isinstance(nlp, Language) and has_our_tokenizer(nlp)
         self._checker = MarkChecker(options, notices)
         self._documents = self._entities = 0
         self._empty, self._first_empty = 0, ""
@@ -46,8 +49,14 @@ class Aligner:
         if isinstance(entry.tokens, Doc):
             doc = entry.tokens
         elif entry.tokens:
-            doc = entry.tokens.to_doc(self._vocab)
-            self._count_stops(entry, entry.tokens)
+            tokens = entry.tokens
+            self._count_stops(entry, tokens)
+            # A model that learnt from whole words would find little in the pipeline's characters.
+            if self._cuts_by_character and not entry.text.isascii():
+                tokens, owners = tokens.by_character()
+                lines = entry.lines and [entry.lines[i] for i in owners]
+                entry = replace(entry, tokens=tokens, lines=lines)
+            doc = tokens.to_doc(self._vocab)
         else:
             assert isinstance(self._nlp, Language)
             doc = self._nlp.tokenizer(entry.text)

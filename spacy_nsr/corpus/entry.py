@@ -1,6 +1,7 @@
 """The one record type that every form is read as."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
@@ -10,12 +11,11 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..text.tokenizer import takes_linear_time
+from ..text import tokenizer
 from .docs import TokenSpan
 from .errors import SURROGATE, CorpusError
 
-# Thai, Lao, Burmese, Khmer, kana and Chinese characters
-UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+UNSPACED = re.compile(f"[{tokenizer.UNSPACED}]")
 UNSURE = ""  # the label of a stretch that is neither an entity nor known to be outside one
 _MAX_RUN, _MAX_EDGE = 1_000, 50  # characters
 _LONG_RUN = re.compile(rf"(?<!\S)\S{{{_MAX_RUN + 1},}}")
@@ -66,6 +66,16 @@ class Tokens(NamedTuple):
         offsets = self.offsets()
         return [Mark(offsets[i], offsets[j] - self.spaces[j - 1], label) for i, j, label in spans]
 
+    def by_character(self) -> tuple["Tokens", list[int]]:
+        """With Chinese words and the like cut as our tokenizer cuts them; and each piece's word."""
+        words, spaces, owners = list[str](), list[bool](), list[int]()
+        for i, (word, space) in enumerate(zip(self.words, self.spaces, strict=True)):
+            pieces = tokenizer.by_character(word)
+            words += pieces
+            spaces += [False] * (len(pieces) - 1) + [space]
+            owners += [i] * len(pieces)
+        return Tokens(words, spaces, [bisect_left(owners, i) for i in self.sentence_starts]), owners
+
     def to_doc(self, vocab: Vocab) -> Doc:
         starts = set(self.sentence_starts)
         is_start: list[Any] = [i in starts for i in range(len(self.words))]
@@ -110,7 +120,7 @@ class Entry:
                 f"{self.first_place}: the text holds half of a UTF-16 pair, {half[0]!r}, at offset "
                 f"{half.start()}. Remove it or complete it."
             )
-        if isinstance(nlp, Language) and takes_linear_time(nlp.tokenizer):
+        if isinstance(nlp, Language) and tokenizer.takes_linear_time(nlp.tokenizer):
             return
         # spaCy takes marks off the edges one by one, and searches the whole rest each time.
         for run in _LONG_RUN.finditer(self.text):

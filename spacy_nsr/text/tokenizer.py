@@ -22,12 +22,12 @@ from .lexemes import use_fast_getters
 TOKENIZER = "spacy_nsr.Tokenizer.v1"
 _CACHED_STRETCHES = 100_000
 
-# Thai, Lao, Burmese, Khmer, kana and Chinese characters; and Hangul, where a name's particles
-# follow it with no space.
-_BY_CHARACTER = (
+# Thai, Lao, Burmese, Khmer, kana and Chinese characters
+UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u31f0-\u31ff\u3400-\u9fff"
-    "\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff\uac00-\ud7a3"
+    "\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
 )
+_BY_CHARACTER = f"{UNSPACED}\uac00-\ud7a3"  # In Hangul, a name's particles follow with no space.
 # Their stop ends no sentence. None is also a common word or name, such as "No" or "Mass".
 _ABBREVIATIONS = """
     Mr Mrs Ms Messrs Dr Dra Prof Sr Sra Srta Jr Mme Mlle Hr Fr Rev St Mt Ft
@@ -52,11 +52,21 @@ def make_tokenizer(nlp: Language) -> Tokenizer:
     )
 
 
+def has_our_tokenizer(nlp: Language) -> bool:
+    return nlp.config["nlp"]["tokenizer"].get("@tokenizers") == TOKENIZER
+
+
 def takes_linear_time(tokenizer: object) -> bool:
     """Whether it is spaCy's class without the affix rules that a long run of marks would stall."""
     return isinstance(tokenizer, Tokenizer) and not (
         tokenizer.prefix_search or tokenizer.suffix_search or tokenizer.url_match
     )
+
+
+def by_character(word: str) -> list[str]:
+    """The word's tokens if it is of a script that is cut by character, or else the word."""
+    is_cut = not word.isascii() and re.search(f"[{_BY_CHARACTER}]", word)
+    return _token_pattern().findall(word) if is_cut else [word]
 
 
 @cache

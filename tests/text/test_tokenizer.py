@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from spacy.attrs import IS_STOP
 
+from spacy_nsr.corpus import read_docs
 from spacy_nsr.text.tokenizer import TOKENIZER, takes_linear_time
 
 PIECES = [*"aAn1 .,'\u2019-_@:/(&<\n\t\xa0\xad\u0301\u200b\u200d\u4e2d", "www.", "Mr.", "n't"]
@@ -151,3 +152,14 @@ def test_lexical_attributes_of_marks_and_numbers_are_spacys(getters):
     cases += ["Ten", "FIFTH", "21st", "-one", "t.en", "1/2", "on", "\u00fc\u00e7"]
     for ours, theirs in getters:
         assert list(map(ours, cases)) == list(map(theirs, cases))
+
+
+def test_the_words_of_a_column_file_are_cut_by_character(nlp, tmp_path):
+    path = tmp_path / "in.conll"
+    rows = "-DOCSTART- O\n\n大阪 B-LOC\nX-ray O\n\n来た O\n東京 B-LOC\n大学 I-LOC\n"
+    path.write_text(rows, encoding="utf8")
+    [doc], [whole] = read_docs(path, nlp), read_docs(path, spacy.blank("xx"))
+    assert [token.text for token in doc] == [*"大阪", "X-ray", *"来た東京大学"]
+    assert len(whole) == 5
+    for spans in "ents", "sents":
+        assert [s.text for s in getattr(doc, spans)] == [s.text for s in getattr(whole, spans)]
