@@ -153,7 +153,7 @@ commands:
       - python -m scripts convert conll02-nl
 
   - name: reproduce-runs
-    help: "Train and score the runs that have no model yet, and write the tables of docs/results.md"
+    help: "Train or finish the runs, score them, and write the tables of docs/results.md"
     script:
       - python -m benchmarks.reproduce "${vars.runs}" --jobs ${vars.jobs}
 

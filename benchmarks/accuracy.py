@@ -49,7 +49,7 @@ def search_table() -> list[list[str]]:
 
 
 def main(names: Annotated[list[str] | None, typer.Argument()] = None) -> None:
-    """With no NAMES, only write the table. A run that has a model is not trained again."""
+    """With no NAMES, only write the table. A run that was begun goes on."""
     if unknown := set(names or []) - set(RUNS):
         raise typer.BadParameter(f"no run is called {min(unknown)}. There are: {', '.join(RUNS)}.")
     for name in names or []:

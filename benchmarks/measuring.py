@@ -4,6 +4,8 @@ import contextlib
 import fcntl
 import json
 import multiprocessing
+import platform
+import re
 import statistics
 import subprocess
 import time
@@ -82,15 +84,22 @@ def timing(owner: Any, name: str, spent: list[float]) -> Iterator[None]:
         yield
 
 
+def processor() -> str:
+    facts = dict(re.findall(r"(.+?)\s*: (.+)", Path("/proc/cpuinfo").read_text()))
+    if "model name" not in facts:
+        return platform.machine()
+    return "{model name}, family {cpu family}, model {model}".format_map(facts)
+
+
 def recorded() -> dict[str, dict[str, Any]]:
     return {result["name"]: result for result in map(json.loads, RESULTS.read_text().splitlines())}
 
 
 def record(name: str, figures: dict[str, Any]) -> None:
-    """Print the figures, and keep them with the commit that they were measured on."""
+    """Print the figures, and keep them with the commit and processor that they were measured on."""
     git = subprocess.run(["git", "rev-parse", "--short", "HEAD"], capture_output=True, text=True)
     rounded = json.loads(json.dumps(figures), parse_float=lambda text: float(f"{float(text):.5g}"))
-    result = {"name": name, "commit": git.stdout.strip(), **rounded}
+    result = {"name": name, "commit": git.stdout.strip(), "processor": processor(), **rounded}
     print(json.dumps(result))
     with RESULTS.open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # Runs may end together.

@@ -35,12 +35,11 @@ def all_overrides(run: Run) -> dict[str, Any]:
 
 
 def train_and_score(name: str) -> None:
-    """A run that has a model is not trained again."""
+    """A run that was begun goes on from its last checkpoint."""
     run, output = RUNS[name], MODELS / name
-    if not (output / "model-best").exists():
-        overrides = all_overrides(run)
-        train, dev = overrides.pop("paths.train"), overrides.pop("paths.dev")
-        train_system(run.system, train if run.train_on_dev else [train], dev, output, overrides)
+    overrides = all_overrides(run)
+    train, dev = overrides.pop("paths.train"), overrides.pop("paths.dev")
+    train_system(run.system, train if run.train_on_dev else [train], dev, output, overrides)
     record(f"accuracy-{name}", score(run, output))
 
 
