@@ -10,10 +10,8 @@ CHAIN_CORPORA = ("en", "nl", "bc5cdr")  # on which the gain from skip edges is m
 VECTORS = {"en": "en_core_web_lg", "nl": "nl_core_news_md"}
 TRANSFORMERS = {"en": "FacebookAI/roberta-base", "nl": "FacebookAI/xlm-roberta-base"}
 SEEDS = range(3)
-# Runs on train + dev have no data to stop or to anneal by, so both are fixed here, in epochs.
-PAPER_EPOCHS, _EPOCHS_AT_FULL_RATE, _HALF_LIFE = 20, 12, 2
-TUTORIAL_EPOCHS = 20
 _EN_DOCUMENTS = 946 + 216
+_PAPER_EPOCHS = {"bilstm_crf": 24, "nsr_paper": 36}  # SampleRank learns more slowly.
 
 
 @dataclass(frozen=True)
@@ -39,17 +37,18 @@ def _seeds(run: Run) -> list[Run]:
 
 
 def _paper_size(system: str, settings: dict[str, Any]) -> list[Run]:
+    """On train + dev, with a rate that falls to zero far sooner than the config's would."""
     epoch = _EN_DOCUMENTS // 2
-    decay = {"start": 0.001, "stop": 0.0, "compound": round(0.5 ** (1 / _HALF_LIFE / epoch), 5)}
+    steps = _PAPER_EPOCHS[system] * epoch
     schedule = {
-        "training.eval_frequency": 4 * epoch,
-        "training.max_steps": PAPER_EPOCHS * epoch,
+        "training.eval_frequency": 12 * epoch,
+        "training.max_steps": steps,
         "training.before_update": None,
         "training.optimizer.learn_rate": {
-            "@schedules": "constant_then.v1",
-            "rate": decay["start"],
-            "steps": _EPOCHS_AT_FULL_RATE * epoch,
-            "schedule": {"@schedules": "compounding.v1", **decay},
+            "@schedules": "warmup_linear.v1",
+            "initial_rate": 0.002,
+            "warmup_steps": 0,
+            "total_steps": steps,
         },
     }
     return [Run("en", system, "glove", _component(settings) | schedule, train_on_dev=True)]
@@ -103,8 +102,8 @@ REPRODUCTIONS["en-paper-skips"] = _paper_size("nsr_paper", {"model.transition_wi
 REPRODUCTIONS["en-paper-context"] = _paper_size("bilstm_crf", {"model.transition_width": 500})
 REPRODUCTIONS["en-paper-full"] = _paper_size("nsr_paper", {})
 for name, system in (("crf", "bilstm_cnn_crf"), ("softmax", "bilstm_softmax")):
-    length = {"training.max_epochs": TUTORIAL_EPOCHS}
-    REPRODUCTIONS[f"en-tutorial-{name}"] = [Run("en", system, "glove", length)]
+    every_other_epoch = {"training.eval_frequency": 2810}
+    REPRODUCTIONS[f"en-tutorial-{name}"] = [Run("en", system, "glove", every_other_epoch)]
 
 for lang, transformer in TRANSFORMERS.items():
     named = _component({"model.tok2vec.contextual.name": transformer})
