@@ -41,7 +41,8 @@ struct Encoder {
 
 // An edge's hidden units are relu(ends(x)[:width] + ends(y)[width:] + larger(max(x, y))).
 struct PairHead {
-  Linear ends, larger;  // `larger` has no outputs if the head lacks it
+  Linear ends;    // It has no outputs in the chain's head: those are part of Heads::first.
+  Linear larger;  // It has none if the head lacks it.
   Linear table;
 
   int width() const { return table.inputs; }
@@ -50,7 +51,8 @@ struct PairHead {
 // The unary scores are linear in a token's hidden units and, if `folds_edges`, in the sums of the
 // hidden units of the edges that start at it and that end at it, group by group.
 struct Heads {
-  Linear hidden, unary;
+  Linear first;  // A token's own hidden units, and then its `ends` for the chain: all have both.
+  Linear unary;
   std::vector<PairHead> groups;
   bool folds_edges;
 };

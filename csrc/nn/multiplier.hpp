@@ -1,4 +1,4 @@
-// Applies packed linear layers (linear.hpp) to rows. A tile of 6 rows by one panel of outputs
+// Applies packed linear layers (linear.hpp) to rows. A tile of a few rows by one panel of outputs
 // stays in registers while the inputs pass.
 #pragma once
 
@@ -26,7 +26,10 @@ class Multiplier {
   }
 
  private:
-  static constexpr int kTile = 6, kPanel = 2 * kLanes;
+  static constexpr int kPanel = 2 * kLanes;
+  // Integers need a register for each product too. With only 16, six rows would spill a sum.
+  template <Arithmetic kKind>
+  static constexpr int kTile = kKind == Arithmetic::kFloats || kLanes == 16 ? 6 : 4;
 
   void apply_block(const Linear& layer, int rows) {
     if (layer.arithmetic == Arithmetic::kFloats) return tiles<Arithmetic::kFloats>(layer, rows);
@@ -61,7 +64,7 @@ class Multiplier {
   template <Arithmetic kKind>
   void tiles(const Linear& layer, int rows) {
     for (int output = 0; output < layer.outputs; output += kPanel) {
-      for (int row = 0; row < rows; row += kTile) {
+      for (int row = 0; row < rows; row += kTile<kKind>) {
         if (layer.outputs - output > kLanes) {
           tile<kKind, 2>(layer, row, rows - row, output);
         } else {
@@ -71,7 +74,7 @@ class Multiplier {
     }
   }
 
-  template <Arithmetic kKind, int kVectors, int kRows = kTile>
+  template <Arithmetic kKind, int kVectors, int kRows = kTile<kKind>>
   void tile(const Linear& layer, int row, int rows, int output) {
     if constexpr (kRows > 1) {
       if (rows < kRows) return tile<kKind, kVectors, kRows - 1>(layer, row, rows, output);

@@ -62,7 +62,7 @@ class CachedEngine {
     return to_arrays(spans);
   }
 
-  // A window's unary scores and tables, flat and with no constraints. For tests and benchmarks.
+  // A window's unary scores and tables, flat and with no constraints.
   py::tuple scores(const Tokens& tokens, const Reading& reading, const Windows& windows, int index,
                    const py::function& vectors_of) {
     Piece piece = look_up(tokens, reading, windows, {index, index + 1}, vectors_of);

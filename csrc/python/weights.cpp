@@ -70,18 +70,20 @@ Encoder read_encoder(const Weights& weights) {
 }
 
 Heads read_heads(const Weights& weights, int state_width, TableLayout layout) {
-  Heads heads{weights.layer("hidden", -1, state_width), {}, {}, layout.is_typed};
-  int features = heads.hidden.outputs;
+  Heads heads{weights.layer("first", -1, state_width), {}, {}, layout.is_typed};
+  int folded = 0;
   for (size_t k = 0; k == 0 || weights.has(numbered("table", k)); ++k) {
     PairHead& head = heads.groups.emplace_back();
     head.table = weights.layer(numbered("table", k), static_cast<int>(layout.size()), -1);
-    head.ends = weights.layer(numbered("ends", k), 2 * head.width(), state_width);
+    if (k) head.ends = weights.layer(numbered("ends", k), 2 * head.width(), state_width);
     if (weights.has(numbered("larger", k))) {
       head.larger = weights.layer(numbered("larger", k), head.width(), state_width);
     }
-    if (heads.folds_edges) features += 2 * head.width();
+    if (heads.folds_edges) folded += 2 * head.width();
   }
-  heads.unary = weights.layer("unary", layout.labels, features);
+  const int own = heads.first.outputs - 2 * heads.groups[0].width();
+  require(own >= 0, "The heads' sizes disagree.");
+  heads.unary = weights.layer("unary", layout.labels, own + folded);
   return heads;
 }
 

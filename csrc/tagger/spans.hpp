@@ -6,7 +6,7 @@
 namespace nsr {
 
 // Sets of tags whose probability is wanted at every token, such as those of one label.
-// The probability is that of the last of SpanSettings::views, even if `loopy` is set.
+// The probability is that of the last of SpanSettings::views.
 struct TagSets {
   const int64_t* of_tags = nullptr;  // [labels]: each tag's set, or -1 for none
   int count = 0;

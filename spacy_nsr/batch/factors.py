@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Indices
-from ..crf import typed
 from .batch import Batch
 
 
@@ -18,10 +17,6 @@ class EdgeGroup(NamedTuple):
     @property
     def is_typed(self) -> bool:
         return self.tables.ndim == 2
-
-    def dense(self, edges: Indices | slice = slice(None)) -> np.ndarray:
-        """The tables of these edges as [edges, L, L]."""
-        return typed.expand(self.tables[edges]) if self.is_typed else self.tables[edges]
 
 
 @dataclass(frozen=True)

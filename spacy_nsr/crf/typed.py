@@ -9,8 +9,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from .graph import FactorGraph
-
 PLACES = 4
 SAME, OTHER, FROM_OUTSIDE, TO_OUTSIDE = slice(0, 16), slice(16, 32), slice(32, 36), slice(36, 40)
 BOTH_OUTSIDE = 40
@@ -29,10 +27,6 @@ def expand(tables: np.ndarray) -> np.ndarray:
         own = slice(1 + PLACES * kind, 1 + PLACES * (kind + 1))
         dense[..., own, own] += tables[..., BONUS.start + kind, None, None]
     return dense
-
-
-def to_dense(graph: FactorGraph) -> FactorGraph:
-    return FactorGraph(graph.unary, graph.edges, expand(graph.pairwise))
 
 
 @lru_cache(maxsize=2)

@@ -1,13 +1,14 @@
 """Prediction in one native call, for our own encoder and heads on a CPU. It needs no PyTorch."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from thinc.api import Model
 
 from ..arrays import Indices
 from ..batch import Batch, Factors
+from ..crf.typed import table_size
 from ..native import extension, kernels
 from ..text import Tokens
 from .engine_weights import export
@@ -18,6 +19,24 @@ from .word_types import type_tables
 
 PRECISIONS = ("auto", "float32", "int16")
 CACHE_BYTES = 2**27  # about 32,000 words of the default encoder
+
+
+class SearchSettings(NamedTuple):
+    """What the kernel needs beside a graph, to decode it and to weigh its spans."""
+
+    first_mask: np.ndarray  # 0 for a legal tag or pair of tags, and else -inf
+    last_mask: np.ndarray
+    chain_mask: np.ndarray
+    max_sweeps: int
+    views: Sequence[tuple[float, bool]]  # These three are `SpanSettings` of csrc/tagger/spans.hpp.
+    loopy: bool
+    sets: Indices | None
+
+
+def engine_stamp(model: Model, precision: str) -> tuple:
+    """An engine is out of date once this has changed."""
+    shims = [shim for layer in model.layers for shim in layer.shims]
+    return model, [getattr(shim, "version", None) for shim in shims], precision, kernels()
 
 
 def make_engine(model: Model, precision: str) -> "Engine | None":
@@ -52,27 +71,28 @@ class Engine:
             CACHE_BYTES,
         )
 
-    def searcher(self, tokens: Tokens, *settings: Any) -> Callable[..., tuple]:
-        """A function from a batch of these tokens, and any bonuses, to what `find_spans` gives.
+    def read(self, tokens: Tokens) -> Any:
+        """The order in which the encoder goes through the words, for all parts of a batch."""
+        return tokens.reading(*self._reading)
 
-        `settings` are the masks of legal tags (`TagScheme.masks`), `max_sweeps`, and the rest of
-        `SpanSettings` in csrc/tagger/spans.hpp: the views, `loopy` and the sets of tags.
-        """
-        words, vectors = (tokens.native, tokens.reading(*self._reading)), self._vectors(tokens)
-        return lambda batch, bonuses: self._native.search(
-            *words, batch.native, batch.indices, vectors, bonuses, *settings
-        )
+    def find_spans(
+        self, batch: Batch, reading: Any, bonuses: np.ndarray | None, settings: SearchSettings
+    ) -> tuple[Indices, np.ndarray, np.ndarray]:
+        """What the kernel's `find_spans` gives for the batch's scores, with `bonuses` added."""
+        inputs = batch.tokens.native, reading, batch.native, batch.indices
+        return self._native.search(*inputs, self._vectors(batch.tokens), bonuses, *settings)
 
     def score(self, batch: Batch) -> Iterator[Factors]:
-        """Each window's scores, which a search never hands over. For tests and benchmarks."""
-        tokens, shape = batch.tokens, (-1,) if self._is_typed else (self._n_tags, self._n_tags)
-        inputs = tokens.native, tokens.reading(*self._reading), batch.native
+        """Each window's scores, which `find_spans` never hands over."""
+        n_tags, tokens = self._n_tags, batch.tokens
+        shape = (table_size(n_tags),) if self._is_typed else (n_tags, n_tags)
+        inputs = tokens.native, self.read(tokens), batch.native
         for window in batch.parts():
             unary, flat = self._native.scores(*inputs, window.indices[0], self._vectors(tokens))
             counts = np.cumsum([len(edges) for edges in window.edges.values()])
-            tables = flat.reshape(counts[-1], *shape) if counts[-1] else flat
-            groups = dict(zip(batch.groups, np.split(tables, counts[:-1]), strict=True))
-            yield Factors(window, unary.reshape(-1, self._n_tags), groups)
+            tables = np.split(flat.reshape(counts[-1], *shape), counts[:-1])
+            groups = dict(zip(batch.groups, tables, strict=True))
+            yield Factors(window, unary.reshape(-1, n_tags), groups)
 
     def _vectors(self, tokens: Tokens) -> Callable[[Indices], np.ndarray]:
         width, packed = self._vector_width, self._packed

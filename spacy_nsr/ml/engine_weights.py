@@ -20,6 +20,7 @@ def export(encoder: Weights, heads: Weights, is_typed: bool) -> dict[str, Any]:
             "with a lower training.optimizer.learn_rate."
         )
     named = _encoder(encoder) | (_typed_heads(heads) if is_typed else _dense_heads(heads))
+    named["first"] = _stacked([named.pop("hidden"), named.pop("ends0")])
     units = named["recurrent0"][0].shape[1]
     numbers = {"input_scale": INPUT_SCALE, "epsilon": EPSILON, "topic_prior": TOPIC_PRIOR}
     return {**named, **numbers, "units": units}
@@ -27,6 +28,11 @@ def export(encoder: Weights, heads: Weights, is_typed: bool) -> dict[str, Any]:
 
 def _linear(weights: Weights, name: str) -> tuple[np.ndarray, np.ndarray]:
     return weights[f"{name}.weight"], weights[f"{name}.bias"]
+
+
+def _stacked(layers: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, ...]:
+    """Layers with the same input, as one."""
+    return tuple(map(np.concatenate, zip(*layers, strict=True)))
 
 
 def _product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -50,8 +56,7 @@ def _encoder(weights: Weights) -> dict[str, Any]:
             inputs.append((w_input, b_input + b_state))
         if not depth and "topic.projection.weight" in weights:
             inputs.append(_linear(weights, "topic.projection"))
-        layer = tuple(map(np.concatenate, zip(*inputs, strict=True)))
-        named[f"deeper{depth}" if depth else "types"] = layer
+        named[f"deeper{depth}" if depth else "types"] = _stacked(inputs)
     marks = np.vstack([weights[name] for name in ("sentence_start", "layout") if name in weights])
     combinations = mark_flags(np.arange(2 ** len(marks)), len(marks))
     named["marks"] = _product(combinations, _product(named["types"][0], marks))

@@ -12,7 +12,7 @@ from thinc.types import Floats2d
 
 from ..settings import check_int
 
-_TRANSFORMER_DATA = ("._.", "trf_data", None, None)  # where spaCy keeps doc._.trf_data
+TRANSFORMER_DATA = ("._.", "trf_data", None, None)  # where spaCy keeps doc._.trf_data
 
 
 def is_listening(model: Model) -> bool:
@@ -39,7 +39,7 @@ def check_states(
         if is_train or rows[0].any() or rows.any() or not doc.text.strip():
             continue
         is_annotated = doc.tensor.size and not doc.tensor.any()
-        if is_listening(encoder) and not (is_annotated or doc.user_data.get(_TRANSFORMER_DATA)):
+        if is_listening(encoder) and not (is_annotated or doc.user_data.get(TRANSFORMER_DATA)):
             raise ValueError(
                 "nsr_ner listens to an upstream tok2vec or transformer that is missing, "
                 "disabled or placed after it. Put that component before it, or source "

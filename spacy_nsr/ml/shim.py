@@ -75,7 +75,7 @@ class ModuleShim(PyTorchShim):
 
     @property
     def version(self) -> list[int]:
-        """Differs whenever the weights do. PyTorch counts the changes that others make in place."""
+        """Changes with the weights. PyTorch counts others' writes, but not those to `.data`."""
         return [self._revision, *(parameter._version for parameter in self._parameters)]
 
     @property

@@ -16,12 +16,10 @@ from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
 
 from ..batch import SKIP, Batch, Factors, make_batch
-from ..ml.engine import make_engine
+from ..ml.engine import engine_stamp, make_engine
 from ..ml.gradients import clip_gradient_norm
 from ..ml.model import heads_shim, max_window_edges, own_threads, uses_vectors
-from ..ml.shim import shim_of
 from ..ml.vectors import fingerprint
-from ..native import kernels
 from ..text import Tokens
 from . import storage
 from .cover import CoveredEntities, write_cover
@@ -117,20 +115,25 @@ class SkipChainRecognizer(TrainablePipe):
     @property
     def tagger(self) -> Tagger:
         """For the present weights, `learnt` and settings. It is made anew when one has changed."""
-        versions = [shim.version for layer in self.model.layers if (shim := shim_of(layer))]
-        weights = self.model, versions, self.precision, self.decoder, kernels()
-        others = self.learnt, self._vocabs, self.skip_edges, self.decoder
-        settings = *others, self.overwrite, self.min_confidence, self.n_threads
-        held = self._held
-        if held.tagger and (held.weights, held.settings) == (weights, settings):
+        settings: dict[str, Any] = {
+            "learnt": self.learnt,
+            "vocabs": self._vocabs,
+            "skip_edges": self.skip_edges,
+            "decoder": self.decoder,
+            "overwrite": self.overwrite,
+            "min_confidence": self.min_confidence,
+            "n_threads": self.n_threads,
+        }
+        held, stamp = self._held, engine_stamp(self.model, self.precision)
+        if held.tagger and held.stamp == stamp and held.settings == settings:
             return held.tagger
         self._check_ready(trained=True)
-        if held.tagger and held.weights == weights:
+        if held.tagger and held.stamp == stamp:
             engine = held.tagger.engine
         else:
-            engine = make_engine(self.model, self.precision) if self.decoder.is_built_in else None
-        tagger = Tagger(self.model, engine, *settings)
-        self._held = _Held(tagger, weights, settings)
+            engine = make_engine(self.model, self.precision)
+        tagger = Tagger(self.model, engine, **settings)
+        self._held = _Held(tagger, stamp, settings)
         return tagger
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Entity]]:
@@ -245,6 +248,7 @@ class SkipChainRecognizer(TrainablePipe):
                 self.model.finish_update(sgd)
         finally:
             sgd.learn_rate = rate
+        self.learnt = self.learnt.with_calibration(None)
 
     def scale_next_step(self, scale: float) -> None:
         """Multiply the learning rate of the next step, for callbacks: they have no optimizer."""
@@ -314,8 +318,8 @@ class _Held:
     """A Tagger, and what it was made from. A copy or a pickle is empty."""
 
     tagger: Tagger | None = None
-    weights: tuple = ()
-    settings: tuple = ()
+    stamp: tuple = ()
+    settings: dict[str, Any] | None = None
 
     def __reduce__(self) -> tuple[type, tuple]:
         return _Held, ()

@@ -17,7 +17,7 @@ class Decoder:
     max_sweeps = 1  # of message passing
 
     @property
-    def is_built_in(self) -> bool:
+    def is_masked_map(self) -> bool:
         """Whether it is `map_decode` under the mask, which the kernel's search has built in."""
         return False
 
@@ -37,7 +37,7 @@ class MapDecoder(Decoder):
     masked: bool = True
 
     @property
-    def is_built_in(self) -> bool:
+    def is_masked_map(self) -> bool:
         return self.masked
 
     def __call__(self, factors: Factors, scheme: TagScheme) -> Indices:

@@ -89,8 +89,9 @@ def write_sentence_starts(doc: Doc, starts: Flags) -> None:
 
 
 def is_guess(span: Span) -> bool:
-    """Whether a statistical model made this entity, and nobody has relabelled it since."""
-    return span.doc.user_data.get(_key(_GUESS, span)) == span.label_
+    """Whether a statistical model made this entity, and nobody has relabelled or linked it."""
+    is_marked = span.doc.user_data.get(_key(_GUESS, span)) == span.label_
+    return is_marked and not (span.kb_id or span.id)
 
 
 def mark_as_guess(span: Span) -> None:

@@ -30,7 +30,7 @@ class Learnt:
     """It never changes: each `with_` method gives the record that holds after one kind of change.
 
     A calibration is fitted to the scores of certain weights and labels, and a tuning to that
-    calibration. So new labels, new weights and each update drop both.
+    calibration. So new labels, new weights and each step drop both.
     """
 
     labels: tuple[str, ...] = ()

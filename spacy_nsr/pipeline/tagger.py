@@ -1,9 +1,10 @@
 """From Docs to their entities: by the engine where it can, or else by PyTorch and the kernel."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import NamedTuple, cast
 
 import numpy as np
 from spacy.tokens import Doc
@@ -13,7 +14,7 @@ from thinc.api import Model
 from ..arrays import Indices, cut
 from ..batch import SKIP, Batch, Factors, make_batch
 from ..crf.arrays import host_graph
-from ..ml.engine import Engine
+from ..ml.engine import Engine, SearchSettings
 from ..ml.model import is_typed, max_window_edges, predict_in_parts
 from ..ml.vectors import fingerprint, has_vectors
 from ..native import kernels
@@ -71,7 +72,7 @@ class Tagger:
     """One state of a recogniser. `dataclasses.replace` cheaply gives one with other settings."""
 
     model: Model
-    engine: Engine | None  # which does the work of the model and the decoder, if it can
+    engine: Engine | None  # which does the work of the model, if it can
     learnt: Learnt
     vocabs: tuple[Vocab, Vocab]  # the component's own, and that of the pipeline which it is in
     skip_edges: SkipEdgeRule | None
@@ -96,15 +97,15 @@ class Tagger:
     def search(self, docs: Sequence[Doc]) -> Found:
         """The same entities before their confidence is known, with the evidence for it."""
         if len(docs) == 1:
-            return self._search(self.batch(docs), self.n_threads)
-        most = _MAX_ENGINE_TOKENS if self.engine else _MAX_MODEL_TOKENS
+            return self._find(self.batch(docs), self.n_threads)
+        most = _MAX_ENGINE_TOKENS if self._is_native else _MAX_MODEL_TOKENS
         ranges = cut([len(doc) for doc in docs], most)
         # The engine's threads each take whole batches. Otherwise they share one batch's windows.
-        by_batch = self.engine and len(ranges) > 1
+        by_batch = self._is_native and len(ranges) > 1
         outer, inner = (self.n_threads, 1) if by_batch else (1, self.n_threads)
 
         def search_range(bounds: tuple[int, int]) -> tuple[int, Found]:
-            return bounds[0], self._search(self.batch(docs[slice(*bounds)]), inner)
+            return bounds[0], self._find(self.batch(docs[slice(*bounds)]), inner)
 
         return Found.join(map_threads(search_range, ranges, outer))
 
@@ -117,7 +118,7 @@ class Tagger:
 
     def factors(self, batch: Batch) -> Iterator[Factors]:
         """The scores, with what name lists add to them, a few windows at a time."""
-        if self.engine:
+        if self.engine and self._is_native:
             parts = self.engine.score(batch)
         else:
             parts = predict_in_parts(self.model, batch, self.n_threads)
@@ -128,16 +129,15 @@ class Tagger:
         for factors in self.factors(self.batch([doc])):
             yield make_graph(factors, self.learnt.scheme, masked=True, clamped=True)
 
-    def _search(self, batch: Batch, n_threads: int) -> Found:
+    def _find(self, batch: Batch, n_threads: int) -> Found:
         tokens, learnt = batch.tokens, self.learnt
         if not len(tokens):
             return Found.join([])
-        if self.engine:
-            spans = map_threads(self._native(tokens), batch.parts(_MAX_ENGINE_PART), n_threads)
-        else:
-            spans = []
-            for factors in self.factors(batch):
-                spans += map_threads(self._decode, factors.windows(), n_threads)
+        spans = (
+            self._by_engine(batch, n_threads)
+            if self._is_native
+            else self._by_window(batch, n_threads)
+        )
         joined = spans[0] if len(spans) == 1 else map(np.concatenate, zip(*spans, strict=True))
         extents, probabilities, marginals = joined
 
@@ -156,27 +156,49 @@ class Tagger:
         offsets = offsets[docs]
         return Found(docs, firsts - offsets, ends - offsets, labels, evidence, marginals)
 
-    def _native(self, tokens: Tokens) -> Callable[[Batch], _Spans]:
-        assert self.engine is not None
-        search, hints = self.engine.searcher(tokens, *self._settings), self.learnt.tuning.hints
-        bonuses = Bonuses(hints, tokens, self.learnt.scheme) if hints else None
-        return lambda part: search(part, bonuses.of(part) if bonuses else None)
+    def _by_engine(self, batch: Batch, n_threads: int) -> list[_Spans]:
+        engine, hints = cast(Engine, self.engine), self.learnt.tuning.hints
+        reading = engine.read(batch.tokens)
+        bonuses = Bonuses(hints, batch.tokens, self.learnt.scheme) if hints else None
 
-    def _decode(self, window: Factors) -> _Spans:
-        scheme, (first_mask, _, _, max_sweeps, *weighing) = self.learnt.scheme, self._settings
-        graph = make_graph(window, scheme, masked=True, clamped=True)
-        tags = None if self.decoder.is_built_in else self.decoder(window, scheme)
-        inputs = host_graph(graph), graph.n_transitions, window.batch.fixed, tags
-        extents, *others = kernels().find_spans(*inputs, max_sweeps, first_mask, *weighing)
-        extents.reshape(-1, 3)[:, :2] += window.batch.start
-        return extents, *others
+        def in_part(part: Batch) -> _Spans:
+            added = bonuses.of(part) if bonuses else None
+            return engine.find_spans(part, reading, added, self._settings)
+
+        return map_threads(in_part, batch.parts(_MAX_ENGINE_PART), n_threads)
+
+    def _by_window(self, batch: Batch, n_threads: int) -> list[_Spans]:
+        scheme, settings = self.learnt.scheme, self._settings
+
+        def in_window(window: Factors) -> _Spans:
+            graph = make_graph(window, scheme, masked=True, clamped=True)
+            extents, probabilities, marginals = kernels().find_spans(
+                host_graph(graph),
+                graph.n_transitions,
+                window.batch.fixed,
+                None if self.decoder.is_masked_map else self.decoder(window, scheme),
+                settings.max_sweeps,
+                settings.first_mask,
+                settings.views,
+                settings.loopy,
+                settings.sets,
+            )
+            extents.reshape(-1, 3)[:, :2] += window.batch.start
+            return extents, probabilities, marginals
+
+        parts = (map_threads(in_window, f.windows(), n_threads) for f in self.factors(batch))
+        return list(chain.from_iterable(parts))
 
     @cached_property
-    def _settings(self) -> tuple[Any, ...]:
-        """Of the kernel's search, as `Engine.searcher` takes them."""
+    def _is_native(self) -> bool:
+        """Whether the engine does all: it has one decoder built in."""
+        return self.engine is not None and self.decoder.is_masked_map
+
+    @cached_property
+    def _settings(self) -> SearchSettings:
         learnt, masks = self.learnt, self.learnt.scheme.masks(is_typed(self.model))
         sets = tag_sets(learnt.tuning.covers, learnt.scheme)
-        return *masks, self.decoder.max_sweeps, VIEWS, learnt.loopy_confidence, sets
+        return SearchSettings(*masks, self.decoder.max_sweeps, VIEWS, learnt.loopy_confidence, sets)
 
     @cached_property
     def _max_edges(self) -> int:

@@ -18,6 +18,7 @@ from ..corpus.examples import fitting_tokenizer, hold_out, holding_out, sets_sen
 from ..corpus.in_memory import read_gold
 from ..evaluation.labels import LabelChoice
 from ..evaluation.mentions import has_entity_annotation
+from ..ml.listeners import TRANSFORMER_DATA
 from ..progress import say, with_progress
 from .plan import Plan
 from .roles import Roles
@@ -25,8 +26,6 @@ from .roles import Roles
 Pair = tuple[str | Doc, dict[str, Any]]  # as in spaCy's classic TRAIN_DATA
 Data = str | PathLike[str] | Doc | DocBin | Iterable[Doc | Example | Pair | str]
 Split = tuple[list[Example], list[Example]]  # for training, and for development
-
-_TRANSFORMER_DATA = ("._.", "trf_data", None, None)  # where spaCy keeps doc._.trf_data
 
 
 def items_of(nlp: Language, data: Data) -> Iterable[Any]:
@@ -144,6 +143,6 @@ def _annotated(
         for doc, example in zip(docs, examples, strict=True):
             if not keep_states:  # They are large.
                 doc.tensor = np.zeros((0,), dtype="float32")
-                doc.user_data = {k: v for k, v in doc.user_data.items() if k != _TRANSFORMER_DATA}
+                doc.user_data = {k: v for k, v in doc.user_data.items() if k != TRANSFORMER_DATA}
             annotated.append(Example(doc, example.reference))
     return annotated

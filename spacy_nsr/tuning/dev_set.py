@@ -13,14 +13,13 @@ from ..corpus.examples import pipeline_input
 from ..evaluation.judge import Judge
 from ..evaluation.labels import LabelChoice
 from ..evaluation.mentions import Mention, Ranges, trimmed
+from ..evaluation.predictions import MAX_BATCH_DOCS
 from ..pipeline import SkipChainRecognizer
 from ..pipeline.hints import Hint
 from ..pipeline.learnt import Learnt, Tuning
 from ..pipeline.tagger import Found
 from ..progress import progress, with_progress
 from .promises import Mentions
-
-_BATCH_DOCS = 32
 
 
 class Verdicts(NamedTuple):
@@ -57,7 +56,7 @@ class DevSet:
 
         position = [component for _, component in nlp.pipeline].index(pipe)
         inputs = (pipeline_input(nlp, doc, raw_text) for doc in gold)
-        docs = nlp.pipe(inputs, disable=nlp.pipe_names[position:], batch_size=_BATCH_DOCS)
+        docs = nlp.pipe(inputs, disable=nlp.pipe_names[position:], batch_size=MAX_BATCH_DOCS)
         self.docs = list(with_progress(docs, "Preparing", len(gold)))
         if [doc.text for doc in self.docs] != self._texts:
             raise ValueError("The pipeline changes the text, so the gold offsets do not fit it.")
@@ -73,8 +72,8 @@ class DevSet:
         tagger = replace(self.pipe.tagger, learnt=self.pipe.learnt.with_tuning(tuning))
         with progress(description, len(self.docs)) as advance:
             parts = []
-            for first in range(0, len(self.docs), _BATCH_DOCS):
-                docs = self.docs[first : first + _BATCH_DOCS]
+            for first in range(0, len(self.docs), MAX_BATCH_DOCS):
+                docs = self.docs[first : first + MAX_BATCH_DOCS]
                 parts.append((first, tagger.search(docs)))
                 advance(len(docs))
         return Found.join(parts)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from spacy_nsr.crf import gibbs_decode, map_decode, marginals, marginals_at, typed
+from spacy_nsr.crf import FactorGraph, gibbs_decode, map_decode, marginals, marginals_at, typed
 from spacy_nsr.crf.graph import TypedGraph
 from spacy_nsr.crf.losses import chain_nll_gradient, sample_rank_gradient
 from tests.crf import oracles, traces
@@ -29,7 +29,7 @@ def small_graphs(make_edges, **options):
     rng = np.random.default_rng(0)
     for n, n_types in SIZES * 2:
         graph = with_scores(rng, n, n_types, make_edges(rng, n), **options)
-        yield graph, typed.to_dense(graph)
+        yield graph, FactorGraph(graph.unary, graph.edges, typed.expand(graph.pairwise))
 
 
 def folded(dense_values, n_types):
@@ -121,7 +121,7 @@ def test_pairs_are_drawn_from_their_joint_distribution(simd, n_types, edges):
     trace = traces.gibbs_trace(graph, blocks=[(0, 1)], cycles=30_000)
     drawn, n_labels = trace.states[(trace.blocks >= 0).all(axis=1)], graph.unary.shape[1]
     counts = np.bincount(drawn @ [n_labels, 1], minlength=n_labels**2)
-    dense = typed.to_dense(graph)
+    dense = FactorGraph(graph.unary, graph.edges, typed.expand(graph.pairwise))
     weights = np.exp(oracles.score(dense, oracles.all_labellings(dense)))
     assert not counts[weights == 0].any()
     expected = weights[weights > 0] / weights.sum() * len(drawn)

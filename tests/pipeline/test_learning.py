@@ -132,8 +132,9 @@ def test_update_only_gathers_gradients_without_an_optimizer(load_trained):
     wrong = Example(nlp.make_doc("They live here"), make_doc(nlp, "They/B-LOC live here"))
     assert pipe.update([wrong])["nsr_ner"] > 0
     assert heads.to_bytes() == before
+    pipe.learnt = pipe.learnt.with_calibration([1, 0, 0, 0])
     pipe.finish_update(pipe.create_optimizer())
-    assert heads.to_bytes() != before
+    assert heads.to_bytes() != before and pipe.learnt.calibration is None
 
 
 def test_get_loss_gives_the_gradient_of_its_loss():

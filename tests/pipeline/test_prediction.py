@@ -88,7 +88,9 @@ def test_the_factor_graph_is_what_gets_decoded(trained_nlp, texts, monkeypatch, 
         strict=True,
     )
     assert [(i, j + 1, pipe.labels[k]) for i, j, k in found] == spans(trained_nlp(doc))
-    assert pipe.factor_graph(trained_nlp.make_doc("")).unary.shape == (0, 13)
+    for text, n_tokens in ("", 0), ("\n", 1), ("Torvin", 1):
+        graph = pipe.factor_graph(trained_nlp.make_doc(text))
+        assert (graph.unary.shape, graph.pairwise.shape) == ((n_tokens, 13), (0, 13, 13))
 
 
 def test_edges_that_are_dropped_are_warned_of(load_trained, texts, monkeypatch):

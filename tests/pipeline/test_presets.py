@@ -143,3 +143,6 @@ def test_our_own_guesses_do_not_bind_until_someone_relabels_them(load_trained):
     assert not load_trained(min_confidence=1.0)(doc).ents
     doc.ents = [Span(nlp(doc), 1, 2, "LOC")]
     assert spans(load_trained(min_confidence=1.0)(doc)) == [(1, 2, "LOC")]
+    doc = nlp(CLEAR)
+    doc.ents = [Span(doc, 1, 2, "PER", kb_id="Q1")]
+    assert [ent.kb_id_ for ent in nlp(doc).ents] == ["Q1"]
