@@ -24,5 +24,5 @@ CC=gcc CXX=g++ SPACY_NSR_BUILD_FLAGS="$flags" "$python" setup.py --quiet build_e
 # exceptions it intercepts. Python never frees some memory, so leaks are not reported.
 LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
     ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 \
-    "$python" -m pytest --capture=sys "$@" tests/crf tests/ml/test_{lstm,engine}.py \
+    "$python" -m pytest --capture=sys "$@" tests/{crf,batch,text} tests/ml/test_{lstm,engine}.py \
     tests/pipeline/test_engine_in_use.py

@@ -10,7 +10,6 @@ from tests.support import ROOT
 LAYERS = [
     "__main__",
     "cli",
-    "registrations",
     "annotation",
     "redaction",
     "tuning",
