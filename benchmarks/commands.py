@@ -41,7 +41,7 @@ def commands(model: str, folder: Path) -> dict[str, list[object]]:
         "convert": [_COMMAND, "convert", gold, folder / "out.spacy", "--pipeline", model],
         "evaluate": [_COMMAND, "evaluate", model, gold],
         "report": [_COMMAND, "report", model, gold, "--output", folder / "out.html"],
-        "tune": [_COMMAND, "tune", model, gold, "--output", folder / "tuned"],
+        "tune": [_COMMAND, "tune", model, gold, "--output", folder / "tuned", "--held-out"],
     }
 
 

@@ -154,9 +154,10 @@ def test_lexical_attributes_of_marks_and_numbers_are_spacys(getters):
         assert list(map(ours, cases)) == list(map(theirs, cases))
 
 
+@pytest.mark.filterwarnings("ignore:.*no boundaries between documents")
 def test_the_words_of_a_column_file_are_cut_by_character(nlp, tmp_path):
     path = tmp_path / "in.conll"
-    rows = "-DOCSTART- O\n\n大阪 B-LOC\nX-ray O\n\n来た O\n東京 B-LOC\n大学 I-LOC\n"
+    rows = "大阪 B-LOC\nX-ray O\n\n来た O\n東京 B-LOC\n大学 I-LOC\n"
     path.write_text(rows, encoding="utf8")
     [doc], [whole] = read_docs(path, nlp), read_docs(path, spacy.blank("xx"))
     assert [token.text for token in doc] == [*"大阪", "X-ray", *"来た東京大学"]

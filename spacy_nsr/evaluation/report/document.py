@@ -99,5 +99,8 @@ def _graph_data(text: str, marks: list[Mark], trace: Trace, max_tables: int) -> 
 
 def _scores(table: np.ndarray) -> list[int | None]:
     """Row by row, in hundredths to keep the page small. None stands for a forbidden tag."""
-    hundredths = np.round(table.ravel() * 100).tolist()
-    return [None if score == -np.inf else int(score) for score in hundredths]
+    hundredths = np.round(table.ravel() * 100)
+    is_forbidden = hundredths == -np.inf
+    scores = np.where(is_forbidden, 0, hundredths).astype(np.int64).astype(object)
+    scores[is_forbidden] = None
+    return scores.tolist()
