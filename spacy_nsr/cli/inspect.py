@@ -51,10 +51,10 @@ def inspect(
         _print_disagreement(disagreement, every_place=not limit)
     print_rest(len(disagreements), limit)
 
-    lost = inspection.lost_to_tokenisation
+    lost, whose = inspection.lost_to_tokenisation, f"--lang {lang}" if lang else TOKENIZER
     show(
         "",
-        f"Entities lost to tokenisation in plain text (--lang {lang}): "
+        f"Entities lost to tokenisation in plain text ({whose}): "
         f"{len(lost):,} of {inspection.n_annotated_entities:,}",
     )
     _print_places(lost, limit)

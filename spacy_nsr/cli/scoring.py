@@ -12,7 +12,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..corpus.errors import printable
-from ..evaluation import Counts, Evaluation
+from ..evaluation import Counts, Evaluation, Scores
 from ..evaluation.labels import LabelChoice, labels_of
 from ..output import write_file
 from .label_flags import notify_of_foreign_labels
@@ -80,9 +80,9 @@ def percentages(counts: Counts) -> list[str]:
     return [f"{100 * score:.2f}" for score in (counts.precision, counts.recall, counts.f1)]
 
 
-def headings(evaluation: Evaluation) -> list[str]:
+def headings(scores: Scores) -> list[str]:
     """Of `percentages`. On partly annotated data the last is no F1 of the pipeline."""
-    return ["Precision", "Recall", "Agreement" if evaluation.is_partial else "F1"]
+    return ["Precision", "Recall", "Agreement" if scores.is_partial else "F1"]
 
 
 def notify_of_caveats(evaluation: Evaluation, model: str, choice: LabelChoice) -> None:

@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 
 from .. import tuning
 from ..corpus import read_docs
-from ..evaluation import Evaluation
+from ..evaluation import Scores
 from ..evaluation.labels import LabelChoice, labels_of
 from ..evaluation.predictions import predict
 from ..output import write_pipeline
@@ -131,15 +131,15 @@ def _shared_labels(own: set[str], gold: set[str], renames: Mapping[str, str]) ->
     return LabelChoice(renames, own & gold)
 
 
-def _score(nlp: Language, docs: Sequence[Doc], raw_text: bool, choice: LabelChoice) -> Evaluation:
-    return Evaluation(with_progress(predict(nlp, docs, raw_text, choice), "Scoring", len(docs)))
+def _score(nlp: Language, docs: Sequence[Doc], raw_text: bool, choice: LabelChoice) -> Scores:
+    return Scores(with_progress(predict(nlp, docs, raw_text, choice), "Scoring", len(docs)))
 
 
-def _print_scores(before: Evaluation, after: Evaluation) -> None:
-    def row(name: str, evaluation: Evaluation) -> list[str]:
-        confidence = evaluation.reliability
+def _print_scores(before: Scores, after: Scores) -> None:
+    def row(name: str, scores: Scores) -> list[str]:
+        confidence = scores.reliability
         error = f"{confidence.calibration_error:.3f}" if confidence else ""
-        return [name, *percentages(evaluation.overall), error]
+        return [name, *percentages(scores.overall), error]
 
     header = ["", *headings(before), "Calibration error"]
     print_table(header, [row("Before", before), row("After", after)])

@@ -1,4 +1,4 @@
-"""The scores of a pipeline, with what lies behind them: repeats, confidences and mistakes."""
+"""The scores of a pipeline, with what lies behind them: repeats and mistakes."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
@@ -11,7 +11,6 @@ from .labels import LabelChoice, labels_of
 from .mistakes import Mistakes
 from .names import OUTSIDE, Repeats, repeated_names
 from .predictions import Prediction, predict
-from .reliability import Reliability, reliability
 from .scores import Counts, Scores, count_each
 
 
@@ -23,8 +22,6 @@ class Evaluation(Scores):
         self.inconsistent_gold = 0
         self.mistakes = Mistakes()
         self.labels_seen: set[str] = set()  # as the data and the pipeline have them
-        self._confidences: list[float] = []
-        self._correct: list[bool] = []
         super().__init__(predictions)
         if not self.is_annotated:
             raise ValueError(
@@ -37,9 +34,6 @@ class Evaluation(Scores):
         repeats = Repeats(prediction.gold)
         for mention, counts in count_each(prediction):
             (self.repeated if mention in repeats else self.single).add(counts)
-            if mention.confidence is not None and counts.predicted:
-                self._confidences.append(mention.confidence)
-                self._correct.append(bool(counts.correct))
         self.inconsistent_predicted += _count_inconsistent(prediction.predicted, prediction.choice)
         self.inconsistent_gold += _count_inconsistent(prediction.gold, prediction.choice)
         self.mistakes.add(prediction, len(self.per_document))
@@ -52,11 +46,6 @@ class Evaluation(Scores):
             if not self.per_type[predicted].gold and 3 * n >= self.per_type[predicted].predicted:
                 matches.setdefault(predicted, gold)
         return matches
-
-    @property
-    def reliability(self) -> Reliability | None:
-        """None where the pipeline gives no confidences."""
-        return reliability(self._confidences, self._correct) if self._confidences else None
 
     def to_json(self) -> dict[str, Any]:
         """Scores run from 0 to 1, under spaCy's keys where it has one."""

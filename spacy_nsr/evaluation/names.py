@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 from spacy.tokens import Doc, Span
 
@@ -58,7 +59,8 @@ class Repeats:
 
     def __init__(self, doc: Doc):
         self._tokens = Ranges.of_tokens(doc)
-        texts = map(doc.vocab.strings.__getitem__, doc.to_array("ORTH").tolist())
+        strings: Any = doc.vocab.strings
+        texts: list[str] = [strings[orth] for orth in doc.to_array("ORTH").tolist()]
         self._words = [text.upper() if text[0].isupper() else text for text in texts]
         self._positions: dict[str, list[int]] = defaultdict(list)
         for i, word in enumerate(self._words):

@@ -9,6 +9,7 @@ import numpy as np
 
 from .mentions import Mention
 from .predictions import Prediction
+from .reliability import Reliability, reliability
 
 MOST_UNKNOWN = 0.02  # the share of unknown tokens in data that still counts as fully annotated
 _Z, _TAILS = 1.959964, (2.5, 97.5)  # of a 95% interval
@@ -54,6 +55,8 @@ class Scores:
         self.n_tokens = self.n_unknown_tokens = self.n_ignored = self.n_lost = 0
         # A Doc with no annotation at all adds nothing to the scores, and so does not bias them.
         self._n_annotated = self._n_open = 0  # the tokens of the other Docs, and the unknown ones
+        self._confidences: list[float] = []
+        self._correct: list[bool] = []
         for prediction in predictions:
             self._add(prediction)
         self.per_type = dict(sorted(self.per_type.items()))
@@ -63,6 +66,9 @@ class Scores:
         for mention, counts in count_each(prediction):
             for total in self.overall, self.per_document[-1], self.per_type[mention.label]:
                 total.add(counts)
+            if mention.confidence is not None and counts.predicted:
+                self._confidences.append(mention.confidence)
+                self._correct.append(bool(counts.correct))
         self.n_tokens += len(prediction.gold)
         self.n_unknown_tokens += prediction.judge.n_unknown_tokens
         self.n_ignored += len(prediction.ignored)
@@ -70,6 +76,11 @@ class Scores:
         if prediction.judge.is_annotated:
             self._n_annotated += len(prediction.gold)
             self._n_open += prediction.judge.n_unknown_tokens
+
+    @property
+    def reliability(self) -> Reliability | None:
+        """None where the pipeline gives no confidences."""
+        return reliability(self._confidences, self._correct) if self._confidences else None
 
     @property
     def is_annotated(self) -> bool:

@@ -28,7 +28,7 @@ UNSPACED = (
     "\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
 )
 _BY_CHARACTER = f"{UNSPACED}\uac00-\ud7a3"  # In Hangul, a name's particles follow with no space.
-# Their stop ends no sentence. None is also a common word or name, such as "No" or "Mass".
+# Their stop ends no sentence. Left out are those that are often words, such as "No" and "Mass".
 _ABBREVIATIONS = """
     Mr Mrs Ms Messrs Dr Dra Prof Sr Sra Srta Jr Mme Mlle Hr Fr Rev St Mt Ft
     Adm Capt Col Gen Gov Lt Maj Rep Sen Sgt
@@ -47,7 +47,7 @@ def create_tokenizer() -> Callable[[Language], Tokenizer]:
 
 def make_tokenizer(nlp: Language) -> Tokenizer:
     use_fast_getters(nlp.vocab)
-    return Tokenizer(  # type: ignore[call-arg]
+    return Tokenizer(
         nlp.vocab, infix_finditer=_token_pattern().finditer, max_cache_size=_CACHED_STRETCHES
     )
 

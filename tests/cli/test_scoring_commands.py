@@ -173,7 +173,7 @@ def test_spans_that_split_a_token_are_scored_and_counted_as_lost(models):
     assert "split a token: 1" in result.stderr
     assert "Jor B-PER B-PER\ndan O I-PER\n" in Path("tags").read_text()
     assert {
-        "Entities lost to tokenisation in plain text (--lang xx): 1 of 2",
+        "Entities lost to tokenisation in plain text (spacy_nsr.Tokenizer.v1): 1 of 2",
         "gold.jsonl:1 [Jor]dan left Oslo",
     } <= set(rows(run("inspect", "gold.jsonl")))
 
