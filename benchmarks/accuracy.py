@@ -33,9 +33,7 @@ def skip_table() -> list[list[str]]:
 
 
 def search_table() -> list[list[str]]:
-    rows = [
-        ["Corpus", "Documents proved", "Worst fifth of the confidence", "Dev F1 lost to integers"]
-    ]
+    rows = [["Corpus", "Documents proved", "Largest gap in confidence", "Dev F1 lost to integers"]]
     for corpus in sorted(CORPORA):
         for run in results(f"{corpus}-nsr")[:1]:
             proved, lost = run["proved"], 100 * (run["dev"]["float_f1"] - run["dev"]["f1"])

@@ -11,6 +11,7 @@ from .native import extension
 
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.int64]
+IOB_UNKNOWN, IOB_INSIDE, IOB_OUTSIDE, IOB_BEGIN = range(4)  # the values of `Token.ent_iob`
 
 
 def map_strings(function: Callable[[str], Any], keys: np.ndarray, strings: StringStore) -> NDArray:

@@ -79,7 +79,7 @@ def with_whole_blocks(config: Config, overrides: Mapping[str, Any]) -> dict[str,
 
     The block keeps those of its settings that the new function takes too.
     """
-    blocks = {}
+    blocks, others = {}, dict(overrides)
     for key in sorted(overrides):
         section, _, name = key.rpartition(".")
         if not name.startswith("@") or "." not in section or section in overrides:
@@ -90,10 +90,15 @@ def with_whole_blocks(config: Config, overrides: Mapping[str, Any]) -> dict[str,
         except (KeyError, ValueError):
             continue  # spaCy has the better message for an unknown section or function.
         taken = inspect.signature(function).parameters
-        if isinstance(block, dict) and all(p.kind is not p.VAR_KEYWORD for p in taken.values()):
+        if not isinstance(block, dict):  # null or "auto", inside which spaCy overrides nothing
+            inside = [each for each in others if each.startswith(f"{section}.")]
+            blocks[section] = util.dot_to_dict(
+                {each.removeprefix(f"{section}."): others.pop(each) for each in inside}
+            )
+        elif all(p.kind is not p.VAR_KEYWORD for p in taken.values()):
             kept = {setting: deepcopy(block[setting]) for setting in block if setting in taken}
             blocks[section] = {name: overrides[key], **kept}
-    return {**dict(sorted(blocks.items())), **overrides}
+    return {**dict(sorted(blocks.items())), **others}
 
 
 def component_defaults() -> dict[str, Any]:

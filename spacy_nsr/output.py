@@ -6,11 +6,11 @@ import os
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Literal
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # What spaCy saves beside a folder for each component.
@@ -99,21 +99,10 @@ def replacing(path: Path) -> Iterator[Path]:
                 shutil.rmtree(draft)
             draft.unlink(missing_ok=True)
 
-    with ExitStack() as stack:
-        try:
-            scratch.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(scratch / "lock", timeout=0))
-        except Timeout:
-            raise FileExistsError(
-                f"{path} is being written by another run. Wait for it, or choose another place."
-            ) from None
-        except OSError as error:
-            is_file = isinstance(error, FileExistsError | NotADirectoryError)
-            cause = "part of the path is a file" if is_file else error.strerror
-            raise OSError(f"Cannot write {path}: {cause}. Choose another place.") from error
+    lock = FileLock(scratch / "lock", timeout=0)
+    try:
+        _claim(lock, path)
         clear_up()
-        stack.callback(shutil.rmtree, scratch, ignore_errors=True)
-        stack.callback(clear_up)
         with _naming(path):
             yield new
             for file in filter(Path.is_file, [new, *new.rglob("*")]):
@@ -122,6 +111,26 @@ def replacing(path: Path) -> Iterator[Path]:
             if target.is_dir():  # A folder cannot be renamed over another.
                 target.rename(old)
             new.replace(target)
+    finally:
+        # A signal may have come before the lock was ours. Another run's draft stays.
+        with suppress(OSError), lock:
+            clear_up()
+            shutil.rmtree(scratch)
+        lock.release()
+
+
+def _claim(lock: BaseFileLock, path: Path) -> None:
+    try:
+        Path(lock.lock_file).parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise FileExistsError(
+            f"{path} is being written by another run. Wait for it, or choose another place."
+        ) from None
+    except OSError as error:
+        is_file = isinstance(error, FileExistsError | NotADirectoryError)
+        cause = "part of the path is a file" if is_file else error.strerror
+        raise OSError(f"Cannot write {path}: {cause}. Choose another place.") from error
 
 
 @contextmanager

@@ -15,7 +15,8 @@ from importlib import metadata
 
 sys.modules.update(dict.fromkeys({TRAINING_ONLY}))  # Importing them now fails.
 # Other libraries' components, such as spacy-transformers', would not be installed.
-points = [p for p in metadata.distribution("spacy-nsr").entry_points]
+installed = map(metadata.distribution, ["spacy-nsr", "spacy-legacy", "spacy-loggers"])
+points = [point for each in installed for point in each.entry_points]
 import catalogue
 catalogue.AVAILABLE_ENTRY_POINTS = metadata.EntryPoints(points)
 

@@ -12,7 +12,7 @@ from ..corpus.files import format_of_name
 from ..corpus.writers import OUTPUT_FORMATS
 from .label_flags import split_items
 from .messages import notify
-from .pipelines import Code, Force, GpuId
+from .options import Code, Force, GpuId
 from .reader_flags import with_reader_flags
 
 

@@ -10,10 +10,11 @@ from ..evaluation import Comparison, Counts, Evaluation
 from ..evaluation import compare as compare_counts
 from ..evaluation.comparison import DEFAULT_RESAMPLES
 from ..evaluation.predictions import predict
+from ..loading import import_code, load_pipeline
 from ..progress import with_progress
 from .label_flags import Labels, Map, notify_of_unused_labels, read_choice
 from .messages import notify, show
-from .pipelines import Code, Force, GpuId, import_code, load_pipeline
+from .options import Code, Force, GpuId
 from .reader_flags import with_reader_flags
 from .scoring import (
     Gold,

@@ -8,10 +8,11 @@ import typer
 from ..corpus import read_docs
 from ..corpus.errors import count
 from ..corpus.writers import pack, to_gold_line
+from ..loading import import_code, load_pipeline
 from ..output import write_file
 from ..progress import with_progress
 from .messages import show
-from .pipelines import Code, Force, import_code, load_pipeline
+from .options import Code, Force
 from .reader_flags import with_reader_flags
 
 

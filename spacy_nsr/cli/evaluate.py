@@ -13,10 +13,11 @@ from ..evaluation.conlleval import conlleval_lines
 from ..evaluation.labels import LabelChoice
 from ..evaluation.mistakes import CONFIDENT, KINDS, WRONG_LABEL, Mistake, Mistakes
 from ..evaluation.predictions import Prediction, predict
+from ..loading import import_code, load_pipeline
 from ..progress import with_progress
 from .label_flags import Labels, Map, notify_of_unused_labels, read_choice
 from .messages import show
-from .pipelines import Code, Force, GpuId, import_code, load_pipeline
+from .options import Code, Force, GpuId
 from .reader_flags import with_reader_flags
 from .scoring import (
     Gold,

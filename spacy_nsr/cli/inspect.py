@@ -10,10 +10,10 @@ import typer
 from ..corpus import read_docs
 from ..evaluation.inspection import Disagreement, Inspection
 from ..evaluation.places import Place
+from ..loading import load_pipeline
 from ..progress import with_progress
 from ..text.tokenizer import TOKENIZER
 from .messages import show
-from .pipelines import load_pipeline
 from .reader_flags import with_reader_flags
 from .scoring import Gold, Limit, print_rest, print_table
 

@@ -15,10 +15,11 @@ from ..corpus.files import find_files
 from ..corpus.reading import may_hold_labels
 from ..corpus.records import read_records
 from ..evaluation.report import DEFAULT_MAX_TOKENS, render_report
+from ..loading import import_code, load_pipeline
 from ..output import write_file
 from ..progress import with_progress
 from .messages import show
-from .pipelines import Code, Force, GpuId, import_code, load_pipeline
+from .options import Code, Force, GpuId
 from .reader_flags import with_reader_flags
 from .scoring import RawText, refuse_to_overwrite
 

@@ -7,6 +7,7 @@ import typer
 from spacy.language import Language
 
 from .. import pretrained
+from ..loading import import_code, load_pipeline, use_gpu
 from ..training import assembly
 from ..training.fitting import fit
 from ..training.output import MODEL, RunFolder
@@ -14,8 +15,8 @@ from ..training.roles import recognizer_names
 from ..training.start import ignores_vectors
 from .label_flags import Map, read_choice
 from .messages import notify, show
+from .options import Code, GpuId
 from .overrides import read_overrides
-from .pipelines import Code, GpuId, import_code, load_pipeline, use_gpu
 from .reader_flags import with_reader_flags
 
 CONTEXT_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}

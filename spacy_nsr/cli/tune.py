@@ -13,6 +13,7 @@ from ..corpus import read_docs
 from ..evaluation import Scores
 from ..evaluation.labels import LabelChoice, labels_of
 from ..evaluation.predictions import predict
+from ..loading import import_code, load_pipeline
 from ..output import write_pipeline
 from ..pipeline import find_recognizer
 from ..progress import with_progress
@@ -20,7 +21,7 @@ from ..tuning.name_lists import NameFile
 from ..tuning.promises import CERTAINTY
 from .label_flags import Map, read_map, split_items, split_pair
 from .messages import notify, show
-from .pipelines import Code, Force, GpuId, import_code, load_pipeline
+from .options import Code, Force, GpuId
 from .reader_flags import with_reader_flags
 from .scoring import RawText, headings, known_labels, percentages, print_table
 

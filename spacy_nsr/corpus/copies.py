@@ -10,7 +10,7 @@ import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE
 from spacy.tokens import Doc
 
-from .docs import BEGIN, INSIDE, OUTSIDE
+from ..arrays import IOB_BEGIN, IOB_INSIDE, IOB_OUTSIDE
 
 _PLAIN_ITEMS = 0.15  # the share of a list's items that are no entity
 _HEADLINE_LENGTHS, _STORY_LENGTH = (4, 12), 100  # tokens
@@ -32,7 +32,7 @@ _Cell = list[_Token]
 
 
 def _mark(text: str, space: bool = False) -> _Token:
-    return _Token(text, space, OUTSIDE, 0, None)
+    return _Token(text, space, IOB_OUTSIDE, 0, None)
 
 
 def _tokens(doc: Doc) -> list[_Token]:
@@ -58,7 +58,9 @@ def wrapped(doc: Doc, width: int, line_break: str = "\n") -> Doc:
     column = 0
     for token in _tokens(doc):
         if column + len(token.text) > width and column and tokens[-1].space:
-            code, label = (INSIDE, token.label) if token.code == INSIDE else (OUTSIDE, 0)
+            code, label = (
+                (IOB_INSIDE, token.label) if token.code == IOB_INSIDE else (IOB_OUTSIDE, 0)
+            )
             starts = None if token.starts_sentence is None else False
             tokens[-1] = tokens[-1]._replace(space=False)
             tokens.append(_Token(line_break, False, code, label, starts))
@@ -73,7 +75,7 @@ def listed(doc: Doc, separator: str, length: int) -> Doc:
     source = _tokens(doc)
     names = [source[ent.start : ent.end] for ent in {ent.text: ent for ent in doc.ents}.values()]
     items = random.sample(names, min(length, len(names)))
-    plain = [[token] for token in source if token.code == OUTSIDE and token.text.strip()]
+    plain = [[token] for token in source if token.code == IOB_OUTSIDE and token.text.strip()]
     items += random.sample(plain, min(round(_PLAIN_ITEMS * len(items)), len(plain)))
     random.shuffle(items)
     gap = _mark(separator)
@@ -87,7 +89,7 @@ def _append(tokens: list[_Token], mark: _Token) -> None:
 
 
 def _without_cut_entity(tokens: list[_Token], length: int) -> list[_Token]:
-    while length < len(tokens) and tokens[length].code == INSIDE:
+    while length < len(tokens) and tokens[length].code == IOB_INSIDE:
         length += 1
     return tokens[:length]
 
@@ -99,8 +101,8 @@ def headlined(doc: Doc, recase: Callable[[str], str], line_break: str) -> Doc:
     story = _without_cut_entity(source[start + len(line) :], _STORY_LENGTH)
     tokens = []
     for token, word in zip(line, doc[start:], strict=False):
-        is_small = token.code == OUTSIDE and (word.is_stop or word.is_punct)
-        is_gap = word.is_space and token.code != BEGIN
+        is_small = token.code == IOB_OUTSIDE and (word.is_stop or word.is_punct)
+        is_gap = word.is_space and token.code != IOB_BEGIN
         if not is_gap and (not is_small or random.random() < _KEPT_SMALL_WORDS):
             tokens.append(token._replace(text=recase(token.text), space=True))
     _append(tokens, _mark(line_break))
@@ -111,7 +113,9 @@ def _figures(n_rows: int, label: int) -> list[_Cell]:
     """Random numbers of one size and form."""
     most, places = random.choice((5, 10, 10, 100, 1000, 10**6)), random.choice((0, 0, 0, 1, 2, 3))
     texts = (f"{random.uniform(0, most):,.{places}f}" for _ in range(n_rows))
-    return [[_Token(text, True, BEGIN if label else OUTSIDE, label, None)] for text in texts]
+    return [
+        [_Token(text, True, IOB_BEGIN if label else IOB_OUTSIDE, label, None)] for text in texts
+    ]
 
 
 def _names(n_rows: int, names: list[_Cell]) -> list[_Cell]:

@@ -9,8 +9,8 @@ from spacy.language import Language
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 
-# The values of `Token.ent_iob`.
-UNKNOWN, INSIDE, OUTSIDE, BEGIN = range(4)
+from ..arrays import IOB_BEGIN, IOB_INSIDE, IOB_OUTSIDE, IOB_UNKNOWN
+
 # The span group of suggestions that someone turned down, named as in spaCy and Prodigy.
 REJECTED_KEY = "incorrect_spans"
 # Keyed as a span extension is, so that DocBin, Doc.from_docs and Span.as_doc carry it.
@@ -38,11 +38,11 @@ def set_gold_entities(doc: Doc, entities: Iterable[TokenSpan], unknown: Iterable
     if not len(doc):
         return
     values: Any = np.zeros((len(doc), 2), dtype=np.uint64)
-    values[:, 0] = OUTSIDE
-    values[list(unknown), 0] = UNKNOWN
+    values[:, 0] = IOB_OUTSIDE
+    values[list(unknown), 0] = IOB_UNKNOWN
     for start, end, label in entities:
-        values[start:end, 0] = INSIDE
-        values[start, 0] = BEGIN
+        values[start:end, 0] = IOB_INSIDE
+        values[start, 0] = IOB_BEGIN
         values[start:end, 1] = doc.vocab.strings.add(label)
     doc.from_array(["ENT_IOB", "ENT_TYPE"], values)
 
@@ -55,7 +55,7 @@ def trim_entities(doc: Doc) -> Doc:
     for entity in doc.ents:
         if words := [token.i for token in entity if not token.text.isspace()]:
             trimmed.append(TokenSpan(words[0], words[-1] + 1, entity.label_))
-    set_gold_entities(doc, trimmed, (token.i for token in doc if token.ent_iob == UNKNOWN))
+    set_gold_entities(doc, trimmed, (token.i for token in doc if token.ent_iob == IOB_UNKNOWN))
     return doc
 
 

@@ -17,11 +17,10 @@ from spacy.training import Example
 from spacy.util import dot_to_object, registry
 from spacy.vocab import Vocab
 
-from ..arrays import Flags, cut
+from ..arrays import IOB_INSIDE, Flags, cut
 from ..settings import check_int, check_number
 from ..text import sentence_starts
 from .docs import (
-    INSIDE,
     REJECTED_KEY,
     CharSpan,
     clear_attributes,
@@ -96,7 +95,7 @@ def make_examples(
 
 def _cut_places(doc: Doc) -> tuple[Flags, Flags]:
     """The tokens that are not inside an entity: first those that start a sentence, then all."""
-    between_entities = doc.to_array(ENT_IOB) != INSIDE
+    between_entities = doc.to_array(ENT_IOB) != IOB_INSIDE
     for span in doc.spans.get(REJECTED_KEY, ()):
         between_entities[span.start + 1 : span.end] = False
     return sentence_starts(doc) & between_entities, between_entities

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 
 from spacy.tokens import Doc
 
-from .docs import BEGIN, OUTSIDE, REJECTED_KEY, UNKNOWN
+from ..arrays import IOB_BEGIN, IOB_OUTSIDE, IOB_UNKNOWN
+from .docs import REJECTED_KEY
 from .errors import count, notice, printable
 
 logger = logging.getLogger(__name__)
@@ -38,9 +39,9 @@ class Totals:
         if len(doc):
             iob, label, start = doc.to_array(["ENT_IOB", "ENT_TYPE", "SENT_START"]).T
             self.sentences += int((start == 1).sum()) if doc.has_annotation("SENT_START") else 0
-            self.unknown += int((iob == UNKNOWN).sum())
-            self.negatives += int((iob == OUTSIDE).sum()) + len(doc.spans.get(REJECTED_KEY, ()))
-            self.labels.update(doc.vocab.strings[key] for key in label[iob == BEGIN] if key)
+            self.unknown += int((iob == IOB_UNKNOWN).sum())
+            self.negatives += int((iob == IOB_OUTSIDE).sum()) + len(doc.spans.get(REJECTED_KEY, ()))
+            self.labels.update(doc.vocab.strings[key] for key in label[iob == IOB_BEGIN] if key)
         return doc
 
     def report(self, name: str) -> None:

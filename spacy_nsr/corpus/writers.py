@@ -14,10 +14,11 @@ from typing import IO, Any
 import srsly
 from spacy.tokens import Doc, DocBin, Span
 
+from ..arrays import IOB_UNKNOWN
 from ..output import write_file
 from ..text import sentence_starts
 from .columns.rows import FORMULA, LITERAL, passes_for_a_mark
-from .docs import REJECTED_KEY, UNKNOWN, lost_spans
+from .docs import REJECTED_KEY, lost_spans
 from .errors import notice
 from .files import suffix_of
 
@@ -48,7 +49,7 @@ def to_gold_line(doc: Doc) -> bytes:
     if REJECTED_KEY in doc.spans:
         spans += [_span(span, answer="reject") for span in doc.spans[REJECTED_KEY]]
         return _json_line({"text": doc.text, "spans": spans, "_is_binary": True})
-    for is_unknown, (first, *rest) in groupby(doc, lambda token: token.ent_iob == UNKNOWN):
+    for is_unknown, (first, *rest) in groupby(doc, lambda token: token.ent_iob == IOB_UNKNOWN):
         if is_unknown:
             spans.append(_span(doc[first.i : first.i + len(rest) + 1], answer="ignore"))
     return _json_line({"text": doc.text, "spans": spans})

@@ -7,8 +7,8 @@ from itertools import starmap
 
 from spacy.tokens import Doc
 
-from ..arrays import Flags
-from ..corpus.docs import OUTSIDE, lost_spans
+from ..arrays import IOB_OUTSIDE, Flags
+from ..corpus.docs import lost_spans
 from ..pipeline.entities import get_confidence
 
 
@@ -47,7 +47,7 @@ def trimmed(text: str, mentions: Iterable[Mention]) -> list[Mention]:
 def unknown_tokens(doc: Doc) -> Flags:
     """Flag the gold tokens of which nobody said what they are: missing or blocked ones."""
     codes, types, is_space = doc.to_array(["ENT_IOB", "ENT_TYPE", "IS_SPACE"]).reshape(-1, 3).T
-    return (codes != OUTSIDE) & (types == 0) & (is_space == 0)
+    return (codes != IOB_OUTSIDE) & (types == 0) & (is_space == 0)
 
 
 def has_entity_annotation(doc: Doc) -> bool:

@@ -7,12 +7,11 @@ import numpy as np
 from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE, IDX, LENGTH, SENT_START
 from spacy.tokens import Doc, Span
 
-from ..arrays import Flags
+from ..arrays import IOB_BEGIN, IOB_INSIDE, IOB_OUTSIDE, Flags
 from ..batch import UNKNOWN_TAG, Known
 from ..text import Tokens
 from .tags import TagScheme
 
-_UNSET, _INSIDE, _OUTSIDE, _BEGIN = range(4)  # the values of `Token.ent_iob`
 _ENTITY_ATTRS: Any = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ENT_ID]
 # In `user_data`, keyed as span extensions are, which Doc.from_docs, Span.as_doc and to_json all
 # understand: a span's confidence, and the label that a model guessed for it.
@@ -31,7 +30,7 @@ def preset_tags(tokens: Tokens, scheme: TagScheme, overwrite: bool) -> Known:
     tags, closed = np.full(len(tokens), UNKNOWN_TAG), np.zeros(len(tokens), dtype=bool)
     for doc, offset in zip(tokens.docs, tokens.offsets, strict=False):
         codes, types = doc.to_array(_ENTITY_ATTRS[:2]).reshape(-1, 2).T
-        closed[offset : offset + len(doc)] = (codes == _BEGIN) & (types == 0)  # blocked tokens
+        closed[offset : offset + len(doc)] = (codes == IOB_BEGIN) & (types == 0)  # blocked tokens
         for ent in () if overwrite else doc.ents:
             if is_guess(ent):
                 continue
@@ -71,11 +70,11 @@ def write_entities(
     user_data: Any = doc.user_data
     for start, end, label, confidence in entities:
         types[start:end] = [label_id(label)] * (end - start)
-        codes[start:end] = [_BEGIN] + [_INSIDE] * (end - start - 1)
+        codes[start:end] = [IOB_BEGIN] + [IOB_INSIDE] * (end - start - 1)
         first_char, end_char = offsets[start], offsets[end - 1] + lengths[end - 1]
         user_data["._.", _CONFIDENCE, first_char, end_char] = confidence
         user_data["._.", _GUESS, first_char, end_char] = label
-    table[:, 0], table[:, 1] = [code or _OUTSIDE for code in codes], types
+    table[:, 0], table[:, 1] = [code or IOB_OUTSIDE for code in codes], types
     n_attrs = 4 if has_others else 2
     doc.from_array(_ENTITY_ATTRS[:n_attrs], table[:, :n_attrs])
 
@@ -84,7 +83,7 @@ def write_sentence_starts(doc: Doc, starts: Flags) -> None:
     """Mark the tokens whose mark is unset. No sentence starts inside an entity."""
     marks, codes = doc.to_array([SENT_START, ENT_IOB]).reshape(-1, 2).view(np.int64).T
     if not marks.all():
-        values: Any = np.where(marks, marks, np.where(starts & (codes != _INSIDE), 1, -1))
+        values: Any = np.where(marks, marks, np.where(starts & (codes != IOB_INSIDE), 1, -1))
         doc.from_array([SENT_START], values.view(np.uint64))
 
 

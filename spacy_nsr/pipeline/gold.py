@@ -10,10 +10,9 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import logger
 
-from ..arrays import Flags, Indices, map_strings
+from ..arrays import IOB_OUTSIDE, Flags, Indices, map_strings
 from ..batch import OUTSIDE_TAG, UNKNOWN_TAG, Known
 from ..corpus import REJECTED_KEY
-from ..corpus import docs as iob
 from .tags import TagScheme
 
 # Answers never say that a word is outside, so a model could call every word an entity. This share
@@ -121,7 +120,7 @@ def _rule_out_rejected(
 
 def _tags(aligned: _Aligned, scheme: TagScheme) -> Indices:
     """A token is O only if every gold token that it touches is. What is unclear is UNKNOWN_TAG."""
-    doubtful = aligned.touching(aligned.example.reference.to_array(ENT_IOB) != iob.OUTSIDE)
+    doubtful = aligned.touching(aligned.example.reference.to_array(ENT_IOB) != IOB_OUTSIDE)
     tags = np.where(doubtful, UNKNOWN_TAG, OUTSIDE_TAG)
     for label, tokens in aligned.entities():
         if label not in scheme.indices:

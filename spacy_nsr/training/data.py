@@ -12,6 +12,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin, Span
 from spacy.training import Example
 
+from ..arrays import IOB_UNKNOWN
 from ..corpus import docs as gold_docs
 from ..corpus.errors import printable
 from ..corpus.examples import fitting_tokenizer, hold_out, holding_out, sets_sentences
@@ -64,7 +65,7 @@ def load_examples(
 def _relabelled(doc: Doc, choice: LabelChoice) -> Doc:
     """A copy with the chosen labels' new names. The words of other entities become O."""
     copy, name_of = gold_docs.clear_entities(doc.copy()), choice.name_of
-    unknown = {token.i for token in doc if token.ent_iob == gold_docs.UNKNOWN}
+    unknown = {token.i for token in doc if token.ent_iob == IOB_UNKNOWN}
     for lost in gold_docs.lost_spans(doc):
         if name := name_of(lost.label):
             gold_docs.remember_lost_span(copy, lost._replace(label=name))

@@ -9,7 +9,8 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from ..corpus.docs import OUTSIDE, TokenSpan, set_norms
+from ..arrays import IOB_OUTSIDE
+from ..corpus.docs import TokenSpan, set_norms
 from ..corpus.errors import printable
 from ..corpus.examples import unlabelled_copy
 from ..evaluation.labels import split_labels
@@ -80,7 +81,7 @@ class KeptLabels:
             guesses = with_progress(predict_entities(*owner, docs), "Keeping", len(docs))
             for doc, found in zip(docs, guesses, strict=True):
                 spans = [Span(doc, *span) for span in found if span.label in own]
-                spans = [span for span in spans if all(t.ent_iob == OUTSIDE for t in span)]
+                spans = [span for span in spans if all(t.ent_iob == IOB_OUTSIDE for t in span)]
                 doc.set_ents(spans, default="unmodified")
                 added.update(span.label_ for span in spans)
         return [Example(eg.predicted, doc) for eg, doc in zip(examples, docs, strict=True)], added

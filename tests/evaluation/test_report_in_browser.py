@@ -105,8 +105,8 @@ def test_shading_and_the_reliability_plot_follow_confidence(
 ):
     nlp = spacy.load(trained_path)
     # As it is, the model may be so sure of this corpus that every confidence rounds to 1.
-    cfg = nlp.get_pipe("nsr_ner").cfg
-    cfg["calibration"] = [weight / 10 for weight in cfg["calibration"]]
+    pipe = nlp.get_pipe("nsr_ner")
+    pipe.learnt = pipe.learnt.with_calibration([weight / 10 for weight in pipe.learnt.calibration])
     find = show(nlp, sample_docs)
     inputs = (pipeline_input(nlp, doc, raw_text=False) for doc in sample_docs)
     confidences = [ent._.nsr_confidence for doc in nlp.pipe(inputs) for ent in doc.ents]

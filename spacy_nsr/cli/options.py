@@ -5,10 +5,6 @@ from typing import Annotated
 
 import typer
 
-from ..loading import import_code, load_pipeline, use_gpu
-
-__all__ = ["Code", "Force", "GpuId", "import_code", "load_pipeline", "use_gpu"]
-
 GpuId = Annotated[int, typer.Option("--gpu-id", "-g", help="The GPU to use, or -1 for the CPU.")]
 Code = Annotated[
     Path | None,
