@@ -3,6 +3,8 @@
 import gc
 import os
 import statistics
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -10,12 +12,14 @@ from unittest import mock
 import spacy
 import typer
 from spacy.language import Language
+from spacy.tokens import Doc
 from thinc.api import NumpyOps, set_current_ops
 from threadpoolctl import threadpool_limits
 
 import spacy_nsr
 from spacy_nsr import native
 from spacy_nsr.corpus import read_docs
+from spacy_nsr.ml.engine import Engine
 
 from .measuring import publish, record, seconds, timing
 
@@ -37,18 +41,26 @@ def load_peer(name: str, blis: bool) -> Language:
     return nlp
 
 
-def one_round(nlp: Language, texts: list[str], sentences: list[str]) -> dict[str, float]:
-    """`nlp` is newly loaded, so that neither the tokenizer nor the engine has met a word."""
+def one_round(load: Callable[[], Language], gold: list[Doc]) -> dict[str, float]:
+    """Each first pass is of a newly loaded pipeline, whose tokenizer and engine know no word."""
+    texts, n_tokens = [doc.text for doc in gold], sum(map(len, gold))
+    sentences = [s.text for doc in gold for s in doc.sents if len(s) in SENTENCE_TOKENS][:200]
+    nlp = load()
+    docs = [
+        Doc(nlp.vocab, [t.text for t in doc], [bool(t.whitespace_) for t in doc]) for doc in gold
+    ]
+    gc.collect()  # the pipeline that was timed before
+    tokenised = seconds(lambda: list(nlp.pipe(docs)))
+    nlp = load()
+    gc.collect()
     spent: list[float] = []
     in_engine: list[float] = []
-    docs = []
-    gc.collect()  # the pipeline that was timed before
-    with timing(nlp, "make_doc", spent), timing(native.extension().Engine, "search", in_engine):
-        cold = seconds(lambda: docs.extend(nlp.pipe(texts)))
-    n_tokens = sum(map(len, docs))
+    with timing(nlp, "make_doc", spent), timing(Engine, "find_spans", in_engine):
+        cold = seconds(lambda: list(nlp.pipe(texts)))
     return {
         "cold": n_tokens / cold,
         "warm": n_tokens / seconds(lambda: list(nlp.pipe(texts))),
+        "tokenised": n_tokens / tokenised,
         "sentence_ms": 1000 * statistics.median(seconds(lambda s=s: nlp(s)) for s in sentences),
         "tokenizer_share": sum(spent) / cold,
         "engine_share": sum(in_engine) / cold,
@@ -57,22 +69,18 @@ def one_round(nlp: Language, texts: list[str], sentences: list[str]) -> dict[str
 
 def measure(peer: str, model: str, test: Path, repeats: int, variants: bool) -> Figures:
     gold = list(read_docs(test, spacy.blank("en")))
-    texts = [doc.text for doc in gold]
-    sentences = [s.text for doc in gold for s in doc.sents if len(s) in SENTENCE_TOKENS][:200]
 
     def ours(simd: str = "", **settings: Any) -> dict[str, float]:
-        with mock.patch.dict(os.environ, {native.SIMD_VARIABLE: simd}):
-            nlp = spacy_nsr.load(
-                model, config={"components": {"nsr_ner": settings}} if settings else {}
-            )
-            return one_round(nlp, texts, sentences)
+        config = {"components": {"nsr_ner": settings}} if settings else {}
+        with mock.patch.dict(os.environ, {native.SIMD_VARIABLE: simd} if simd else {}):
+            return one_round(partial(spacy_nsr.load, model, config=config), gold)
 
     rounds = {
-        "`ner`": lambda: one_round(load_peer(peer, False), texts, sentences),
+        "`ner`": lambda: one_round(partial(load_peer, peer, False), gold),
         "`nsr_ner`": ours,
     }
     if variants:
-        rounds["`ner` with BLIS"] = lambda: one_round(load_peer(peer, True), texts, sentences)
+        rounds["`ner` with BLIS"] = lambda: one_round(partial(load_peer, peer, True), gold)
         for simd in reversed(native.instruction_sets()[:-1]):
             rounds[f"`nsr_ner`, `{simd}`"] = lambda simd=simd: ours(simd)
         rounds["`nsr_ner`, `float32`"] = lambda: ours(precision="float32")
@@ -87,9 +95,10 @@ def measure(peer: str, model: str, test: Path, repeats: int, variants: bool) -> 
 def table(figures: Figures) -> list[list[str]]:
     """Speeds, and their ratios to those of the first pipeline."""
     peer = next(iter(figures.values()))
-    rows = [["", "Tokens/s, newly loaded", "Second pass", "One sentence", "Tokenizer", "Engine"]]
+    passes = {"cold": "Tokens/s, newly loaded", "warm": "Second pass", "tokenised": "Given tokens"}
+    rows = [["", *passes.values(), "One sentence", "Tokenizer", "Engine"]]
     for label, row in figures.items():
-        cells = [f"{round(row[k], -2):,.0f} ({row[k] / peer[k]:.1f}x)" for k in ("cold", "warm")]
+        cells = [f"{round(row[k], -2):,.0f} ({row[k] / peer[k]:.1f}x)" for k in passes]
         latency = row["sentence_ms"]
         cells.append(f"{latency:.2f} ms ({peer['sentence_ms'] / latency:.1f}x)")
         cells += [f"{row[k]:.0%}" if row[k] else "" for k in ("tokenizer_share", "engine_share")]

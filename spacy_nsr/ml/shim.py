@@ -127,6 +127,9 @@ class ModuleShim(PyTorchShim):
         swaps = [(p, p.data, params[self.id, n]) for n, p in named if (self.id, n) in params]
         for parameter, _, array in swaps:
             parameter.data = xp2torch(array, device=parameter.device)
+        for layer in self.module.modules() if swaps else ():
+            if isinstance(layer, torch.nn.LSTM):
+                layer.flatten_parameters()  # cuDNN wants them in one block.
         self._revision += 1
         try:
             yield
