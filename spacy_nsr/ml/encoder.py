@@ -76,7 +76,7 @@ def build_encoder(
 
 @registry.architectures("spacy_nsr.CharBiLSTM.v2")
 def build_layout_encoder(
-    width: int = 288,
+    width: int = 192,
     depth: int = 1,
     context: int = 64,
     char_filters: int = 128,
@@ -89,7 +89,7 @@ def build_layout_encoder(
     packed_vectors: int = 0,
     neighbour_weight: float = 0.1,
 ) -> Model[list[Doc], list[Floats2d]]:
-    """The same, but told of the line breaks and tabs around each word.
+    """The same, but narrower by default, and told of the line breaks and tabs around each word.
 
     With `packed_vectors`, initialising copies that many words' static vectors into the model,
     compressed. It then works in a pipeline with any vectors, or none. `neighbour_weight` is that of

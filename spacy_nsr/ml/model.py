@@ -32,11 +32,11 @@ _MAX_PART_CELLS = 2**20
 Encoder = Model[list[Doc], list[Floats2d]]
 
 
-def _architecture(kind: str) -> Callable[..., Model]:
+def _architecture(kind: str, default_transition_width: int) -> Callable[..., Model]:
     def build(
         tok2vec: Encoder | Mapping[str, Any] | None = None,
         unary_width: int = 128,
-        transition_width: int | None = 64,
+        transition_width: int | None = default_transition_width,
         skip_width: int = 64,
         boundary_scores: bool = False,
         hidden_dropout: float = 0.5,
@@ -84,8 +84,8 @@ def _architecture(kind: str) -> Callable[..., Model]:
     return build
 
 
-build_dense_skip_chain = _architecture("DenseHeads")
-build_typed_skip_chain = _architecture("TypedHeads")
+build_dense_skip_chain = _architecture("DenseHeads", default_transition_width=64)
+build_typed_skip_chain = _architecture("TypedHeads", default_transition_width=48)
 registry.architectures.register("spacy_nsr.SkipChain.v1", func=build_dense_skip_chain)
 registry.architectures.register("spacy_nsr.SkipChain.v2", func=build_typed_skip_chain)
 

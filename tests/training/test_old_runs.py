@@ -69,6 +69,15 @@ def test_the_same_command_goes_on_with_the_defaults_of_then(version):
     assert nlp.meta["performance"]["ents_f"] > f1 - 1e-3
 
 
+def test_sizes_that_the_command_leaves_out_are_the_runs_own():
+    command = [word for word in COMMAND if not word.startswith("--components.")]
+    result = CliRunner().invoke(app, [*command, "--resume"], catch_exceptions=False)
+    assert "Resuming at step 60" in result.output and "changed" not in result.output
+    config = util.load_config("run/model-best/config.cfg")
+    model = util.dict_to_dot(config["components"]["nsr_ner"]["model"])
+    assert util.dict_to_dot(MODEL).items() <= model.items()
+
+
 def test_fit_goes_on_too_and_may_be_interrupted_again(monkeypatch):
     def go_on(output):
         nlp = spacy.blank("en")
