@@ -1,4 +1,4 @@
-"""From tokens to the inputs of a PyTorch encoder, computed once for each distinct word."""
+"""From tokens to the inputs of an encoder, computed once for each distinct word."""
 
 import re
 from collections.abc import Iterable

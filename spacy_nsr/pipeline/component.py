@@ -248,7 +248,7 @@ class SkipChainRecognizer(TrainablePipe):
                 self.model.finish_update(sgd)
         finally:
             sgd.learn_rate = rate
-        self.learnt = self.learnt.with_calibration(None)
+        self.learnt = self.learnt.with_changed_weights()
 
     def scale_next_step(self, scale: float) -> None:
         """Multiply the learning rate of the next step, for callbacks: they have no optimizer."""
@@ -289,6 +289,8 @@ class SkipChainRecognizer(TrainablePipe):
             self.skip_edges = saved.link_rule if self._takes_saved_rule else self.skip_edges
             self.learnt = saved.learnt
         if "model" not in exclude:
+            if "cfg" in exclude and heads_shim(self.model).has_weights:
+                self.learnt = self.learnt.with_changed_weights()
             saved.load_weights(self.model)
         if not heads_shim(self.model).has_weights:
             self.set_output(len(self.tags))

@@ -30,7 +30,7 @@ class Learnt:
     """It never changes: each `with_` method gives the record that holds after one kind of change.
 
     A calibration is fitted to the scores of certain weights and labels, and a tuning to that
-    calibration. So new labels, new weights and each step drop both.
+    calibration. So new labels and any change of the weights drop both.
     """
 
     labels: tuple[str, ...] = ()
@@ -51,6 +51,10 @@ class Learnt:
 
     def with_new_weights(self, vectors: str | None) -> "Learnt":
         return Learnt(self.with_calibration(None).labels, vectors=vectors)
+
+    def with_changed_weights(self) -> "Learnt":
+        """After an optimizer's step, or when other weights were loaded over these."""
+        return self.with_calibration(None)
 
     def with_update(self, entities: Iterable[Span]) -> "Learnt":
         keys = self._keys((entity.label_, entity.text) for entity in entities)

@@ -83,25 +83,25 @@ class Tagger:
 
     def __call__(self, docs: Sequence[Doc]) -> list[list[Entity]]:
         """Each Doc's new entities. The Docs do not change."""
-        *places, evidence, marginals = self.search(docs)
-        learnt, entities = self.learnt, [list[Entity]() for _ in docs]
-        columns = [column.tolist() for column in (*places, learnt.confidences(evidence))]
+        found, learnt, entities = self.search(docs), self.learnt, [list[Entity]() for _ in docs]
+        places = found.docs, found.starts, found.ends, found.labels
+        columns = [column.tolist() for column in (*places, learnt.confidences(found.evidence))]
         labels, least = learnt.labels, learnt.tuning.least_confidences
         for position, start, end, label, confidence in zip(*columns, strict=True):
             if confidence >= self.min_confidence and confidence >= least.get(labels[label], 0):
                 entities[position].append(Entity(start, end, labels[label], confidence))
         if covers := learnt.tuning.covers:
-            return add_covers(entities, covers, marginals, [len(doc) for doc in docs])
+            return add_covers(entities, covers, found.marginals, [len(doc) for doc in docs])
         return entities
 
     def search(self, docs: Sequence[Doc]) -> Found:
         """The same entities before their confidence is known, with the evidence for it."""
         if len(docs) == 1:
             return self._find(self.batch(docs), self.n_threads)
-        most = _MAX_ENGINE_TOKENS if self._is_native else _MAX_MODEL_TOKENS
+        most = _MAX_ENGINE_TOKENS if self._uses_engine else _MAX_MODEL_TOKENS
         ranges = cut([len(doc) for doc in docs], most)
         # The engine's threads each take whole batches. Otherwise they share one batch's windows.
-        by_batch = self._is_native and len(ranges) > 1
+        by_batch = self._uses_engine and len(ranges) > 1
         outer, inner = (self.n_threads, 1) if by_batch else (1, self.n_threads)
 
         def search_range(bounds: tuple[int, int]) -> tuple[int, Found]:
@@ -118,7 +118,7 @@ class Tagger:
 
     def factors(self, batch: Batch) -> Iterator[Factors]:
         """The scores, with what name lists add to them, a few windows at a time."""
-        if self.engine and self._is_native:
+        if self.engine and self._uses_engine:
             parts = self.engine.score(batch)
         else:
             parts = predict_in_parts(self.model, batch, self.n_threads)
@@ -135,7 +135,7 @@ class Tagger:
             return Found.join([])
         spans = (
             self._by_engine(batch, n_threads)
-            if self._is_native
+            if self._uses_engine
             else self._by_window(batch, n_threads)
         )
         joined = spans[0] if len(spans) == 1 else map(np.concatenate, zip(*spans, strict=True))
@@ -190,7 +190,7 @@ class Tagger:
         return list(chain.from_iterable(parts))
 
     @cached_property
-    def _is_native(self) -> bool:
+    def _uses_engine(self) -> bool:
         """Whether the engine does all: it has one decoder built in."""
         return self.engine is not None and self.decoder.is_masked_map
 
