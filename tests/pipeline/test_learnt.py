@@ -22,6 +22,7 @@ def test_a_name_is_seen_with_its_label_in_any_case_and_spacing(width):
     ("change", "is_trained", "keeps_sentence_rule"),
     [
         (lambda learnt: learnt.with_labels(["LOC", "PER"]), True, True),
+        (lambda learnt: learnt.with_changed_weights(), True, True),
         (lambda learnt: learnt.with_update([]), True, False),
         (lambda learnt: learnt.with_new_weights(None), False, False),
     ],

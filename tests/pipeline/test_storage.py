@@ -90,6 +90,13 @@ def test_the_weights_or_the_rest_can_be_left_out(trained_nlp, trained_path, tmp_
         assert pipe.predict([doc]) == source.predict([doc]) != [[]]
 
 
+def test_weights_loaded_over_others_do_not_inherit_their_calibration(load_trained, trained_path):
+    pipe = load_trained().get_pipe("nsr_ner")
+    assert pipe.learnt.calibration is not None
+    pipe.from_disk(trained_path / "nsr_ner", exclude=["cfg"])
+    assert pipe.learnt.calibration is None
+
+
 def test_a_newer_format_is_refused(trained_path, tmp_path):
     cfg = shutil.copytree(trained_path, tmp_path / "nlp") / "nsr_ner/cfg"
     srsly.write_json(cfg, {**srsly.read_json(cfg), "format": 99})

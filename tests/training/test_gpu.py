@@ -57,8 +57,8 @@ def test_a_model_from_the_cpu_finds_the_same_entities_on_the_gpu(trained_path):
     expected = entities(spacy.load(trained_path, config=FLOATS))
     with on_gpu():
         nlp = spacy.load(trained_path, config=FLOATS)
-        assert devices(nlp) == {"cuda"}
         assert_alike(entities(nlp), expected)
+        assert devices(nlp) == {"cuda"}
 
 
 def test_a_run_resumes_on_the_gpu_and_its_model_loads_on_the_cpu(tmp_path, monkeypatch):
@@ -68,5 +68,5 @@ def test_a_run_resumes_on_the_gpu_and_its_model_loads_on_the_cpu(tmp_path, monke
         assert tiny_fit(nlp, overrides=LONGER, output=tmp_path, resume=True)["ents_f"] > 0.5
         expected = entities(nlp)
     loaded = spacy.load(tmp_path / "model-best", config=FLOATS)
-    assert devices(loaded) == {"cpu"}
     assert_alike(entities(loaded), expected)
+    assert devices(loaded) == {"cpu"}
