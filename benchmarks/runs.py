@@ -83,7 +83,6 @@ BENCHMARKS["en-ner-no-copies"] = _seeds(Run("en", "ner-efficiency", overrides=_N
 BENCHMARKS["nl-ner-no-copies"] = _seeds(Run("nl", "ner-efficiency", overrides=_PEER | _NO_COPIES))
 BENCHMARKS["en-ner-accuracy-no-copies"] = [Run("en", "ner-accuracy", overrides=_PEER | _NO_COPIES)]
 BENCHMARKS["en-nsr-accurate"] = [Run("en", "nsr_accurate")]
-BENCHMARKS["en-nsr-accurate-start"] = [Run("en", "nsr_accurate", False, {"start-from": "en_nsr"})]
 
 for lang in ("en", "nl"):
     dense = Run(lang, "nsr_dense")

@@ -19,7 +19,7 @@ from ..batch import SKIP, Batch, Factors, make_batch
 from ..ml.engine import engine_stamp, make_engine
 from ..ml.gradients import clip_gradient_norm
 from ..ml.model import heads_shim, max_window_edges, own_threads, uses_vectors
-from ..ml.vectors import fingerprint
+from ..ml.vectors import fingerprint, has_vectors
 from ..text import Tokens
 from . import storage
 from .cover import CoveredEntities, write_cover
@@ -294,6 +294,8 @@ class SkipChainRecognizer(TrainablePipe):
             saved.load_weights(self.model)
         if not heads_shim(self.model).has_weights:
             self.set_output(len(self.tags))
+        if self.learnt.vectors:  # The table's hash is kept, so the first Doc need not wait for it.
+            has_vectors(self.vocab, self.learnt.vectors)
         return self
 
     @property
