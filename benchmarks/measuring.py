@@ -64,8 +64,9 @@ def alone(case: Callable, *arguments: Any) -> Any:
     return figures
 
 
-def peak_megabytes() -> float:
-    status = Path("/proc/self/status").read_text()
+def peak_megabytes(status: str = "") -> float:
+    """Of this process, or of the one whose /proc/self/status is given."""
+    status = status or Path("/proc/self/status").read_text()
     return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 

@@ -1,13 +1,12 @@
 """How long a new process takes to its first entities, and its memory. Writes docs/benchmarks.md."""
 
-import os
 import subprocess
 import time
 from functools import partial
 
 import typer
 
-from .measuring import medians, publish, record
+from .measuring import medians, peak_megabytes, publish, record
 
 PROGRAMS = {
     "`import spacy`": "import spacy",
@@ -23,9 +22,10 @@ def main(python: str, repeats: int = 9) -> None:
 
     def seconds(name: str) -> float:
         start = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen([python, "-c", PROGRAMS[name]]).pid, 0)
-        assert not status
-        megabytes[name] = usage.ru_maxrss / 1024
+        program = f"{PROGRAMS[name]}; print(open('/proc/self/status').read())"
+        megabytes[name] = peak_megabytes(
+            subprocess.check_output([python, "-c", program], text=True)
+        )
         return time.perf_counter() - start
 
     times = medians({name: partial(seconds, name) for name in PROGRAMS}, repeats)
