@@ -18,7 +18,7 @@ from .vectors import packed_vectors, static_vectors
 from .word_types import type_tables
 
 PRECISIONS = ("auto", "float32", "int16")
-CACHE_BYTES = 2**27  # about 32,000 words of the default encoder
+CACHE_BYTES = 2**27  # some 40,000 words of the default encoder
 
 
 class SearchSettings(NamedTuple):
