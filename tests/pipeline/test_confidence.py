@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 from spacy.tokens import Doc, DocBin, Span
 from spacy.training import Example
 
-from spacy_nsr.crf import FactorGraph, map_decode
+from spacy_nsr.crf import FactorGraph
 from spacy_nsr.crf.arrays import host_graph
 from spacy_nsr.native import kernels
 from spacy_nsr.pipeline.tagger import VIEWS
@@ -35,12 +35,18 @@ def test_the_evidence_is_the_spans_marginal(load_trained, last, n_skip_edges, lo
     starts = [True, False, False, last != "."]
     doc = Doc(nlp.vocab, words=["at", "Jaseby", "Holdings", last], sent_starts=starts)
     graph, found = pipe.factor_graph(doc), pipe.tagger.search([doc])
-    assert (found.starts[0], found.ends[0], pipe.labels[found.labels[0]]) == (1, 3, "ORG")
     assert len(graph.skip_edges) == n_skip_edges
     tags = oracles.all_labellings(graph)
+    # Which name the tiny model sees in these words follows the rounding in its training.
+    best = tags[oracles.score(graph, tags).argmax()]
+    start, end, label = found.starts[0], found.ends[0], pipe.labels[found.labels[0]]
+    prefixes = "S" if end - start == 1 else "B" + "I" * (end - start - 2) + "E"
+    assert [pipe.tags[tag] for tag in best[:end]] == ["O"] * start + [
+        f"{prefix}-{label}" for prefix in prefixes
+    ]
     if n_skip_edges and not loopy:  # Other sentences keep their decoded tags.
-        tags = tags[tags[:, 3] == map_decode(graph).labels[3]]
-    has_span = (tags[:, 1] == pipe.tags.index("B-ORG")) & (tags[:, 2] == pipe.tags.index("E-ORG"))
+        tags = tags[tags[:, 3] == best[3]]
+    has_span = (tags[:, start:end] == best[start:end]).all(axis=1)
     exact = [softmax(oracles.score(graph, tags) / t)[has_span].sum() for t, _ in VIEWS]
     np.testing.assert_allclose(expit(found.evidence[0, :2]), exact, atol=1e-3)
 
