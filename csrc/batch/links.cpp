@@ -5,10 +5,14 @@ namespace {
 
 // In a short Doc the name that it is about has a large share, so the share says nothing there.
 constexpr double kAlwaysRare = 20;
+constexpr uint64_t kShort = 4;  // letters
 
 bool is_chosen(const Tokens& tokens, int64_t token, Linked words) {
   if (words == Linked::kCapitalised) return tokens.is_capitalised(token);
   const Token& row = tokens[token];
+  if (words == Linked::kLong) {
+    return !(row.is_lower && row.length <= kShort) && tokens.has_letter(token);
+  }
   const bool may_be_name = words == Linked::kAll && row.orth != row.lower;
   return (!row.is_stop || may_be_name) && tokens.has_letter(token);
 }

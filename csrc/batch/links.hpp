@@ -7,6 +7,7 @@ namespace nsr {
 
 enum class Linked {
   kAll,      // tokens with a letter, but for stop words in lower case
+  kLong,     // tokens with a letter, but for short words in lower case
   kContent,  // tokens with a letter, but for stop words
   kCapitalised,
 };

@@ -11,7 +11,7 @@ namespace nsr {
 // A row of `Doc.to_array`, with the attributes that spacy_nsr/text/tokens.py asks for.
 struct Token {
   uint64_t orth, lower, shape, vector_key;
-  uint64_t is_space, is_punct, is_alpha, is_stop;
+  uint64_t is_space, is_punct, is_alpha, is_stop, is_ascii, is_lower, length;
   uint64_t sent_start;  // 1 if it starts a sentence, 0 if that is unset
   uint64_t ent_iob;
 };

@@ -39,6 +39,9 @@ inline void describe(const Encoder& encoder, const NewTypes& types, size_t type,
   const float scale =
       encoder.input_scale * std::sqrt(width / (moment<2>(vector, width) + tiny * tiny));
   for (int k = 0; k < width; ++k) features[k] = vector[k] * scale;
+  const float* pieces = types.pieces.data() + type * encoder.piece_width;
+  for (int k = 0; k < encoder.piece_width; ++k)
+    features[width + k] = pieces[k] * encoder.input_scale;
 }
 
 inline void embed(const Encoder& encoder, const NewTypes& types, float* table) {

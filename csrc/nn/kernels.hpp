@@ -26,7 +26,7 @@ struct Embedding {
 struct Encoder {
   Embedding trigrams[3];  // for each place in a trigram, a character's share of the filters
   Embedding words, shapes;
-  int vector_width;
+  int vector_width, piece_width;
   float input_scale, epsilon;
   Linear types;                   // from a type's features to its row
   Embedding marks;                // what each combination of a token's marks adds to its type's row
@@ -64,6 +64,7 @@ struct NewTypes {
   std::vector<int64_t> chars;  // [types, kLetters]
   std::vector<int64_t> words, shapes;
   std::vector<const float*> vectors;
+  std::vector<float> pieces;  // [types, piece_width]
   std::vector<int64_t> rows;  // where in the table each goes
 };
 

@@ -128,7 +128,18 @@ py::tuple describe(const TypeTables& tables, const py::list& texts, const Hashes
   NewTypes types;
   for (const py::handle text : texts) tables.describe(letters_of(text), *lower++, *shape++, types);
   return py::make_tuple(Indices({count, py::ssize_t(types.kLetters)}, types.chars.data()),
-                        to_array<int64_t>(types.words), to_array<int64_t>(types.shapes));
+                        to_array<int64_t>(types.words), to_array<int64_t>(types.shapes),
+                        Scores({count, py::ssize_t(tables.piece_width())}, types.pieces.data()));
+}
+
+std::shared_ptr<PieceTable> read_pieces(const Hashes& keys, const Array<uint8_t>& codes,
+                                        const Scores& runs) {
+  const py::ssize_t places = runs.size() / PieceTable::kCodes / PieceTable::kRun;
+  require(places > 0 && keys.size() <= kMostItems, "The table of pieces has the wrong size.");
+  sized(codes, keys.size() * places, "codes");
+  const PieceTable::Casing casing{[](char32_t c) -> char32_t { return Py_UNICODE_TOUPPER(c); },
+                                  [](char32_t c) -> char32_t { return Py_UNICODE_TOLOWER(c); }};
+  return std::make_shared<PieceTable>(copy_of(keys), copy_of(codes), copy_of(runs), casing);
 }
 
 std::vector<Range> cut_costs(const Indices& costs, int64_t budget,
@@ -147,6 +158,7 @@ void bind_batch(py::module_& module) {
   module.def("cut", cut_costs);
   py::enum_<Linked>(module, "Linked")
       .value("all", Linked::kAll)
+      .value("long", Linked::kLong)
       .value("content", Linked::kContent)
       .value("capitalised", Linked::kCapitalised);
   py::class_<Tokens>(module, "Tokens")
@@ -182,10 +194,16 @@ void bind_batch(py::module_& module) {
         return Reading(tokens, {context, topic_reach, max_pass, has_layout});
       }))
       .def("passes", passes_of);
+  py::class_<PieceTable, std::shared_ptr<PieceTable>>(module, "PieceTable")
+      .def(py::init(&read_pieces), py::arg("keys"), py::arg("codes"), py::arg("runs"))
+      .def_static("key", [](const py::str& letters, bool continues) {
+        return PieceTable::key(letters_of(letters), continues);
+      });
   py::class_<TypeTables>(module, "TypeTables")
-      .def(py::init([](int char_rows, int shape_rows, const Indices& words) {
+      .def(py::init([](int char_rows, int shape_rows, const Indices& words,
+                       std::shared_ptr<PieceTable> pieces) {
         require(char_rows > int(TypeTables::kEndMark) && shape_rows > 0, "A table is too small.");
-        return TypeTables{char_rows, shape_rows, copy_of(words)};
+        return TypeTables{char_rows, shape_rows, copy_of(words), std::move(pieces)};
       }))
       .def("describe", describe);
 }

@@ -32,6 +32,7 @@ class CachedEngine {
     const Encoder& encoder = engine_.encoder;
     require(tables_.char_rows == encoder.trigrams[0].rows &&
                 tables_.shape_rows == encoder.shapes.rows &&
+                tables_.piece_width() == encoder.piece_width &&
                 int(tables_.words.size()) < encoder.words.rows,
             "The encoder's tables have the wrong number of rows.");
   }

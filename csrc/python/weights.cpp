@@ -53,8 +53,9 @@ Encoder read_encoder(const Weights& weights) {
   encoder.shapes = weights.table("shapes");
   encoder.marks = weights.table("marks");
   encoder.types = weights.layer("types", encoder.marks.width, -1);
-  encoder.vector_width =
-      encoder.types.inputs - encoder.trigrams[0].width - encoder.words.width - encoder.shapes.width;
+  encoder.piece_width = static_cast<int>(weights.number("piece_width"));
+  encoder.vector_width = encoder.types.inputs - encoder.trigrams[0].width - encoder.words.width -
+                         encoder.shapes.width - encoder.piece_width;
   encoder.input_scale = weights.number("input_scale");
   encoder.epsilon = weights.number("epsilon");
   encoder.topic_prior = weights.number("topic_prior");

@@ -15,6 +15,7 @@ from thinc.types import Floats2d
 from ..arrays import Indices
 from ..settings import check_bool, check_int, check_number, refuse
 from ..text import Tokens
+from .pieces import PIECE_WIDTH
 from .shim import ModuleShim, full_precision
 from .word_types import describe, first_vectors, frequent_words
 
@@ -104,6 +105,35 @@ def build_layout_encoder(
     return model
 
 
+@registry.architectures("spacy_nsr.CharBiLSTM.v3")
+def build_piece_encoder(
+    width: int = 192,
+    depth: int = 1,
+    context: int = 64,
+    char_filters: int = 128,
+    word_width: int = 32,
+    max_words: int = 10000,
+    topic_width: int = 32,
+    word_dropout: float = 0.1,
+    name_dropout: float = 0.2,
+    include_static_vectors: bool = True,
+    packed_vectors: int = 0,
+    neighbour_weight: float = 0.1,
+) -> Model[list[Doc], list[Floats2d]]:
+    """The same, but it reads each word in its normal form, and with the vector of its pieces."""
+    sizes = width, depth, context, char_filters, word_width, max_words, topic_width
+    model = build_layout_encoder(
+        *sizes, word_dropout, name_dropout, include_static_vectors, packed_vectors, neighbour_weight
+    )
+    model.attrs["sizes"]["piece_width"] = PIECE_WIDTH
+    model.attrs["normal_forms"] = True
+    return model
+
+
+def reads_normal_forms(encoder: Model) -> bool:
+    return encoder.attrs.get("normal_forms", False)
+
+
 def reads_static_vectors(encoder: Model) -> bool:
     """Whether one of our encoders depends on the pipeline's vectors."""
     return encoder.attrs["include_static_vectors"] and not encoder.attrs.get("packed_vectors")
@@ -122,7 +152,9 @@ def static_width(docs: list[Doc]) -> int:
 
 def init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
     """Choose the words that get an embedding from `X`, and size the layer for its vectors."""
-    words = frequent_words(X or [], model.attrs["max_words"])
+    words = frequent_words(
+        Tokens(X or [], normal=reads_normal_forms(model)), model.attrs["max_words"]
+    )
     vector_width = static_width(X or []) if model.attrs["include_static_vectors"] else 0
     shim = cast(ModuleShim, model.shims[0])
     sizes = {**model.attrs["sizes"], "n_words": len(words), "vector_width": vector_width}
@@ -136,7 +168,7 @@ def init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
 
 
 def forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
-    ops, tokens = model.ops, Tokens(docs)
+    ops, tokens = model.ops, Tokens(docs, normal=reads_normal_forms(model))
     states: Any = ops.alloc2f(len(tokens), model.get_dim("nO"))
     passes = []
     with full_precision(), torch.inference_mode(not is_train):

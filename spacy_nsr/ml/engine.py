@@ -56,17 +56,17 @@ class Engine:
         layer: Any = model.layers[0]
         sizes, weights = layer.shims[0].cfg, layer.shims[0].weights
         self._reading = layer.attrs["context"], bool(sizes["topic_width"]), "layout" in weights
-        self._vector_width = sizes["vector_width"]
+        self._vector_width, piece_width = sizes["vector_width"], sizes.get("piece_width", 0)
         packed = ["packed.keys", "packed.codes", "packed.runs"]
         self._packed = [weights[name] for name in packed if name in weights]
         self._n_tags, self._is_typed = model.attrs["n_tags"], is_typed(model)
         self._native = extension().Engine(
             kernels(),
-            export(weights, heads_shim(model).weights, self._is_typed),
+            export(weights, heads_shim(model).weights, self._is_typed, piece_width),
             self._n_tags,
             self._is_typed,
             integers,
-            type_tables(weights["word_keys"]),
+            type_tables(weights["word_keys"], bool(piece_width)),
             not self._packed,  # spaCy announces no change of its vectors.
             CACHE_BYTES,
         )

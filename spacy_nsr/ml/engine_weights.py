@@ -13,7 +13,7 @@ from .word_types import mark_flags
 Weights = dict[str, np.ndarray]
 
 
-def export(encoder: Weights, heads: Weights, is_typed: bool) -> dict[str, Any]:
+def export(encoder: Weights, heads: Weights, is_typed: bool, piece_width: int) -> dict[str, Any]:
     if not all(np.isfinite(array).all() for array in (*encoder.values(), *heads.values())):
         raise ValueError(
             "The model's weights are not finite, as after training that diverged. Train it again "
@@ -23,7 +23,7 @@ def export(encoder: Weights, heads: Weights, is_typed: bool) -> dict[str, Any]:
     named["first"] = _stacked([named.pop("hidden"), named.pop("ends0")])
     units = named["recurrent0"][0].shape[1]
     numbers = {"input_scale": INPUT_SCALE, "epsilon": EPSILON, "topic_prior": TOPIC_PRIOR}
-    return {**named, **numbers, "units": units}
+    return {**named, **numbers, "units": units, "piece_width": piece_width}
 
 
 def _linear(weights: Weights, name: str) -> tuple[np.ndarray, np.ndarray]:

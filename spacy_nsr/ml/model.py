@@ -196,12 +196,23 @@ def resize_output(model: Model, n_tags: int) -> Model:
 
 
 def relabel_output(model: Model, likeness: np.ndarray) -> None:
-    """Give the heads other labels, each a mix of the old ones by its row of `likeness`."""
+    """Give the heads other labels, each a mix of the old ones and then of any fine types."""
     shim = heads_shim(model)
     old, model.attrs["n_tags"] = shim.module, 1 + PLACES * len(likeness)
-    heads = shim.build(**{**shim.cfg, "n_tags": model.attrs["n_tags"]})
+    sizes = {name: size for name, size in shim.cfg.items() if name != "n_fine_types"}
+    heads = shim.build(**{**sizes, "n_tags": model.attrs["n_tags"]})
     heads.blend(old, torch.as_tensor(likeness, device=next(heads.parameters()).device))
     shim.renew_id()
+
+
+def fine_probabilities(model: Model, batch: Batch) -> np.ndarray:
+    """[tokens, fine types], by the second task of a model that has one."""
+    heads, features = heads_shim(model).module, []
+    with heads.unary.register_forward_pre_hook(lambda _, inputs: features.append(inputs[0])):
+        model.predict(batch)
+    with torch.inference_mode():
+        tags = heads.fine(features[0]).softmax(dim=1)[:, 1:]
+        return tags.reshape(len(tags), -1, PLACES).sum(dim=2).numpy(force=True)
 
 
 def heads_shim(model: Model) -> ModuleShim:

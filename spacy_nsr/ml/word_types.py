@@ -1,14 +1,11 @@
 """From tokens to the inputs of an encoder, computed once for each distinct word."""
 
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from spacy.attrs import LOWER
 from spacy.strings import get_string_id
-from spacy.tokens import Doc
 from spacy.vocab import Vocab
 from thinc.api import to_numpy
 
@@ -17,15 +14,15 @@ from ..native import extension
 from ..settings import refuse
 from ..text import Tokens
 from .constants import CHAR_ROWS, SHAPE_ROWS
+from .pieces import piece_table
 from .vectors import static_vectors
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def frequent_words(docs: Iterable[Doc], limit: int) -> NDArray[np.int64]:
+def frequent_words(tokens: Tokens, limit: int) -> NDArray[np.int64]:
     """The sorted hashes of the most frequent lower-cased words that occur more than once."""
-    keys = np.concatenate([np.zeros(0, np.uint64), *(doc.to_array(LOWER) for doc in docs)])
-    keys, counts = np.unique(keys.view(np.int64), return_counts=True)
+    keys, counts = np.unique(tokens.lowers.astype(np.int64), return_counts=True)
     order = np.argsort(-counts, kind="stable")[:limit]
     return np.sort(keys[order[counts[order] > 1]])
 
@@ -61,7 +58,7 @@ def describe(
         vectors = packed.look_up(orths, lowers)
     else:
         vectors = static_vectors(vector_keys, tokens.vocab, encoder.vector_width)
-    tables = type_tables(encoder.word_keys.numpy(force=True))
+    tables = type_tables(encoder.word_keys.numpy(force=True), bool(encoder.piece_width))
     return (
         *tables.describe(texts, lowers, tokens.shapes[examples]),
         vectors,
@@ -71,9 +68,10 @@ def describe(
     ), indices
 
 
-def type_tables(word_keys: Indices) -> Any:
-    """What finds a word's rows in the tables of characters, words and shapes."""
-    return extension().TypeTables(CHAR_ROWS, SHAPE_ROWS, word_keys)
+def type_tables(word_keys: Indices, has_pieces: bool = False) -> Any:
+    """What finds a word's rows in the tables of characters, words and shapes, and its pieces."""
+    pieces = piece_table() if has_pieces else None
+    return extension().TypeTables(CHAR_ROWS, SHAPE_ROWS, word_keys, pieces)
 
 
 def mark_flags(marks: Indices, n_marks: int) -> NDArray[np.float32]:

@@ -22,7 +22,7 @@ _NO_EDGES = np.zeros((0, 2), dtype=np.int64)
 class Repeats:
     """Every built-in rule: it joins the repeats of a word. See csrc/batch/links.hpp."""
 
-    words: str  # which tokens take part: "all", "content" or "capitalised"
+    words: str  # which tokens take part: "all", "long", "content" or "capitalised"
     ignore_case: bool
     n: int = sys.maxsize
     max_share: float = 1.0
@@ -42,6 +42,12 @@ class Repeats:
 def repeats(n: int = 4, ignore_case: bool = True) -> SkipEdgeRule:
     """Join each word to its next `n` repeats, unless it is a stop word in lower case."""
     return Repeats("all", ignore_case, n)
+
+
+@registry.misc("spacy_nsr.LongRepeats.v1")
+def long_repeats(n: int = 4, ignore_case: bool = True) -> SkipEdgeRule:
+    """The same in any language: it leaves out lower-case words of up to four letters."""
+    return Repeats("long", ignore_case, n)
 
 
 @registry.misc("spacy_nsr.NextMentions.v1")

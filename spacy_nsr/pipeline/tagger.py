@@ -14,6 +14,7 @@ from thinc.api import Model
 from ..arrays import Indices, cut
 from ..batch import SKIP, Batch, Factors, make_batch
 from ..crf.arrays import host_graph
+from ..ml.encoder import reads_normal_forms
 from ..ml.engine import Engine, SearchSettings
 from ..ml.model import is_typed, max_window_edges, predict_in_parts
 from ..ml.vectors import fingerprint, has_vectors
@@ -78,6 +79,7 @@ class Tagger:
     skip_edges: SkipEdgeRule | None
     decoder: Decoder
     overwrite: bool
+    has_presets: bool  # whether a Doc's entities bind it
     min_confidence: float
     n_threads: int
 
@@ -110,8 +112,9 @@ class Tagger:
         return Found.join(map_threads(search_range, ranges, outer))
 
     def batch(self, docs: Sequence[Doc]) -> Batch:
-        learnt, tokens = self.learnt, read_tokens(docs, self.vocabs, self.learnt.vectors)
-        has_presets = tokens.native.has_entities
+        learnt = self.learnt
+        tokens = read_tokens(docs, self.model, self.vocabs, learnt.vectors)
+        has_presets = self.has_presets and tokens.native.has_entities
         presets = preset_tags(tokens, learnt.scheme, self.overwrite) if has_presets else None
         links = {SKIP: link(self.skip_edges, tokens)}
         return make_batch(tokens, presets, links, self._max_edges, learnt.guessed_starts_bind)
@@ -205,7 +208,9 @@ class Tagger:
         return max_window_edges(self.model)
 
 
-def read_tokens(docs: Sequence[Doc], vocabs: Sequence[Vocab], vectors: str | None = None) -> Tokens:
+def read_tokens(
+    docs: Sequence[Doc], model: Model, vocabs: Sequence[Vocab], vectors: str | None = None
+) -> Tokens:
     """In the Docs' Vocab if it is one of `vocabs`. Any other may lack what the model reads."""
     vocab = docs[0].vocab if docs[0].vocab is vocabs[-1] else vocabs[0]
     if vectors and not has_vectors(vocab, vectors):
@@ -215,7 +220,7 @@ def read_tokens(docs: Sequence[Doc], vocabs: Sequence[Vocab], vectors: str | Non
             f"has {f'different ones ({found})' if found else 'none'}. Sourcing a component does "
             "not bring its vectors: name the same ones under [initialize] vectors, or train anew."
         )
-    return Tokens(docs, vocab)
+    return Tokens(docs, vocab, reads_normal_forms(model.layers[0]))
 
 
 def _log_odds(probabilities: np.ndarray) -> np.ndarray:

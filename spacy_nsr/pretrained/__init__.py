@@ -6,7 +6,11 @@ from typing import Any
 import spacy
 from spacy.language import Language
 
-NAMES = ("en_nsr",)
+NAMES = ("en_nsr", "xx_nsr")
+
+
+def best_for(lang: str) -> str:
+    return f"{lang}_nsr" if f"{lang}_nsr" in NAMES else "xx_nsr"
 
 
 def locate(name: str | Path) -> str | Path:

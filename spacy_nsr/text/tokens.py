@@ -14,9 +14,11 @@ from spacy.vocab import Vocab
 
 from ..arrays import Flags, Indices
 from ..native import extension
+from .forms import normal_form
 
 _FULL_STOPS = np.sort(np.fromiter(map(get_string_id, Sentencizer.default_punct_chars), np.uint64))
 _FLAGS = [attrs.IS_SPACE, attrs.IS_PUNCT, attrs.IS_ALPHA, attrs.IS_STOP]
+_SPELLING = [attrs.IS_ASCII, attrs.IS_LOWER, attrs.LENGTH]
 _ANNOTATIONS: Any = [attrs.SENT_START, attrs.ENT_IOB]
 _TOPIC_REACH = 150  # words to each side
 _MAX_PASS = 16384  # words in one pass of the network, which bounds the memory that it needs
@@ -27,9 +29,12 @@ class Tokens:
 
     Words are described by one Vocab, the first Doc's unless it is given. Another may lack their
     shapes, stop words or vectors, so its Docs are read through copies: `local_docs`.
+    With `normal`, each word has the attributes of its normal form.
     """
 
-    def __init__(self, docs: Sequence[Doc], vocab: Vocab | None = None) -> None:
+    def __init__(
+        self, docs: Sequence[Doc], vocab: Vocab | None = None, normal: bool = False
+    ) -> None:
         if vocab is None:
             vocab = docs[0].vocab if docs else Vocab()
         self.vocab: Any = vocab
@@ -38,7 +43,10 @@ class Tokens:
         self.offsets = [0, *accumulate(map(len, docs))]
         # The columns of `Token` in csrc/batch/tokens.hpp.
         keys = [attrs.ORTH, attrs.LOWER, attrs.SHAPE, getattr(vocab.vectors, "attr", attrs.ORTH)]
-        self._table = join_attrs(self.local_docs, [*keys, *_FLAGS, *_ANNOTATIONS])
+        lexical = [*keys, *_FLAGS, *_SPELLING]
+        self._table = join_attrs(self.local_docs, [*lexical, *_ANNOTATIONS])
+        if normal:
+            _normalise(self._table, vocab, lexical)
         self.orths, self.lowers, self.shapes, self.vector_keys = self._table.T[:4]
         self.native = extension().Tokens(self._table, self.offsets, vocab.strings, _FULL_STOPS)
 
@@ -79,6 +87,20 @@ def join_attrs(docs: Sequence[Doc], names: list[Any]) -> np.ndarray:
     if len(tables) == 1:
         return tables[0]
     return np.concatenate(tables) if tables else np.zeros((0, len(names)), dtype=np.uint64)
+
+
+def _normalise(table: np.ndarray, vocab: Any, names: list[Any]) -> None:
+    is_ascii = table[:, names.index(attrs.IS_ASCII)]
+    if np.count_nonzero(is_ascii) == len(table):
+        return
+    others = np.flatnonzero(is_ascii == 0)
+    words = {key: vocab.strings[key] for key in set(table[others, 0].tolist())}
+    forms = {key: form for key, word in words.items() if (form := normal_form(word)) != word}
+    if forms:
+        keys = np.array(sorted(forms), dtype=np.uint64)
+        rows = Doc(vocab, [forms[key] for key in keys.tolist()]).to_array(names)
+        changed = others[np.isin(table[others, 0], keys)]
+        table[changed, : len(names)] = rows[keys.searchsorted(table[changed, 0])]
 
 
 def _copy(doc: Doc, vocab: Vocab) -> Doc:

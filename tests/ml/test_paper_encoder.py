@@ -72,7 +72,7 @@ def test_the_character_cnn_is_a_convolution_over_each_word_alone(nlp, build):
     encoder = build(**SMALL).initialize(X=[doc])
     module, keys = encoder.shims[0].module, doc.to_array("LOWER")
     filters = module.char_cnn.weight.view(4, 3, 4).transpose(1, 2)
-    spellings, _, _ = type_tables(np.zeros(0, int)).describe([t.text for t in doc], keys, keys)
+    spellings, *_ = type_tables(np.zeros(0, int)).describe([t.text for t in doc], keys, keys)
     for chars, inputs in zip(spellings, lstm_inputs(encoder, doc), strict=True):
         embedded = module.chars(torch.tensor(chars[chars > 0])).T
         values = torch.conv1d(embedded, filters, module.char_cnn.bias)

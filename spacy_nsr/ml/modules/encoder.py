@@ -1,4 +1,4 @@
-"""The default encoder: spelling, learned features and static vectors under a BiLSTM."""
+"""The default encoder: spelling, learned features and frozen vectors under a BiLSTM."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -28,6 +28,7 @@ class WordTypes(NamedTuple):
     chars: Tensor  # [types, letters], rows of the character table
     words: Tensor  # [types], rows of the word table; 0 for a word that it lacks
     shapes: Tensor  # [types], rows of the shape table
+    pieces: Tensor  # [types, piece_width]
     vectors: Tensor  # [types, vector_width]
     marks: Tensor  # [types, marks], 0 or 1: the start of a sentence, and then the layout
     capitals: Tensor  # [types], whether the first letter is a capital
@@ -49,10 +50,12 @@ def disguise(types: WordTypes, word_dropout: float, name_dropout: float) -> Word
     swapped = torch.rand(chars.shape, device=chars.device) < _SWAPPED_LETTERS
     swapped &= (hidden & (shapes[donors] == shapes))[:, None]
     swapped &= (chars > _END_MARK) & (chars[donors] > _END_MARK)
+    keeps_vectors = ~(hidden & (draws[3] < _LOST_VECTORS))[:, None]
     return types._replace(
         chars=torch.where(swapped, chars[donors], chars),
         words=types.words * ~(hidden | (draws[2] < word_dropout)),
-        vectors=types.vectors * ~(hidden & (draws[3] < _LOST_VECTORS))[:, None],
+        pieces=types.pieces * keeps_vectors,
+        vectors=types.vectors * keeps_vectors,
     )
 
 
@@ -74,11 +77,12 @@ class Encoder(nn.Module):
         layout: bool = False,
         n_packed: int = 0,
         neighbour_weight: float = 0.0,
+        piece_width: int = 0,
     ) -> None:
         super().__init__()
         self.word_dropout = word_dropout
         self.name_dropout = name_dropout
-        self.vector_width = vector_width
+        self.vector_width, self.piece_width = vector_width, piece_width
         self.packed = PackedVectors(n_packed, vector_width) if n_packed else None
         # The sorted hashes of the words that have a row, so that they are saved with it.
         self.word_keys: Tensor
@@ -90,7 +94,7 @@ class Encoder(nn.Module):
             nn.init.normal_(table.weight, std=scale)
         self.char_cnn = nn.Linear(3 * _CHAR_WIDTH, char_filters)
         # The features enter as they are: a narrower projection first costs over a point of F1.
-        input_width = char_filters + word_width + _SHAPE_WIDTH + vector_width
+        input_width = char_filters + word_width + _SHAPE_WIDTH + vector_width + piece_width
         self.sentence_start = nn.Parameter(INPUT_SCALE * torch.randn(input_width))
         self.n_marks = 1 + layout * _LAYOUT_MARKS
         # Zero, so that a model that training shows no layout passes over it.
@@ -149,5 +153,6 @@ class Encoder(nn.Module):
             self.words(types.words),
             self.shapes(types.shapes),
             types.vectors * (INPUT_SCALE * self.vector_width**0.5 / (squares + EPSILON**4).sqrt()),
+            types.pieces * INPUT_SCALE,
         ]
         return torch.cat(parts, dim=1).addmm(types.marks, self.mark_embeddings())

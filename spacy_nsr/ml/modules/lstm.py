@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence, pack_sequence
 
 from ...native import kernels
 from ...threads import map_threads
 from .dropout import drop
+from .products import linear
 
 
 class BiLSTM(nn.Module):
@@ -65,7 +65,7 @@ def run_on_cpu(layer: Any, table: Tensor, items: Tensor, lengths: Sequence[int])
     """
     tensors = []
     for w_input, w_state, b_input, b_state in layer.all_weights:
-        tensors += [functional.linear(table, w_input, b_input + b_state), w_state]
+        tensors += [linear(table, w_input, b_input + b_state), w_state]
     return _Recurrence.apply(items, np.asarray(lengths, dtype=np.int64), *tensors)
 
 

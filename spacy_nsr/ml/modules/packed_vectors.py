@@ -35,15 +35,20 @@ class PackedVectors(nn.Module):
         self.keys.copy_(torch.from_numpy(hashes.astype(np.int32)[order]))
         norms = np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-10)
         directions = np.pad(vectors / norms, [(0, 0), (0, -self.width % _RUN)])
-        for place in range(len(self.runs)):
-            points = directions[order, _RUN * place : _RUN * (place + 1)]
-            centres = _k_means(points)
-            self.runs[place] = torch.from_numpy(centres)
-            self.codes[:, place] = torch.from_numpy(vq(points, centres)[0])
+        for table, values in zip((self.codes, self.runs), quantise(directions[order]), strict=True):
+            table.copy_(torch.from_numpy(values))
 
     def look_up(self, orths: np.ndarray, lowers: np.ndarray) -> np.ndarray:
         tables = (table.numpy(force=True) for table in (self.keys, self.codes, self.runs))
         return packed_vectors(orths, lowers, self.width, *tables)
+
+
+def quantise(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The codes and the runs, for vectors of a multiple of four numbers."""
+    places = np.split(vectors, vectors.shape[1] // _RUN, axis=1)
+    runs = np.array([_k_means(points) for points in places])
+    codes = [vq(points, centres)[0] for points, centres in zip(places, runs, strict=True)]
+    return np.stack(codes, axis=1).astype(np.uint8), runs
 
 
 def _k_means(points: np.ndarray) -> np.ndarray:

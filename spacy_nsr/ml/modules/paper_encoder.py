@@ -39,7 +39,7 @@ class PaperEncoder(nn.Module):
         super().__init__()
         self.input_dropout, self.locked_dropout = input_dropout, locked_dropout
         self.char_dropout, self.word_dropout = char_dropout, word_dropout
-        self.zero_digits = zero_digits
+        self.zero_digits, self.piece_width = zero_digits, 0
         self.vector_width = vector_width
         self.word_keys: Tensor
         self.register_buffer("word_keys", torch.zeros(n_words, dtype=torch.int64))

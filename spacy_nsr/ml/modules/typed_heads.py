@@ -17,6 +17,7 @@ from torch.nn import functional
 from ...crf.typed import BONUS, OTHER, PLACES, table_size
 from .dense_heads import NEW_TAG_HANDICAP, boundary_flags
 from .dropout import drop
+from .products import linear
 
 _DORMANT = -1000.0
 # What it costs, before training says otherwise, to give two linked words different types. Training
@@ -54,7 +55,7 @@ class TypedPairHead(nn.Module):
         if self.ends is None or weight is None:
             return bias.expand(len(edges), -1), states[:, :0]
         # Row 2 i is token i as a first end, and row 2 i + 1 as a second.
-        ends = self.ends(states).view(-1, self.width)
+        ends = linear(states, self.ends.weight, self.ends.bias).view(-1, self.width)
         firsts, seconds = 2 * edges[:, 0], 2 * edges[:, 1] + 1
         hidden = ends.index_select(0, firsts) + ends.index_select(0, seconds)
         hidden = drop(hidden.relu_(), dropout)
@@ -101,6 +102,7 @@ class TypedHeads(nn.Module):
         skip_width: int,
         boundary_scores: bool,
         hidden_dropout: float,
+        n_fine_types: int = 0,
     ) -> None:
         super().__init__()
         self.hidden_dropout = hidden_dropout
@@ -114,14 +116,19 @@ class TypedHeads(nn.Module):
             }
         )
         folded = sum(2 * (width or 0) for width in widths.values())
-        self.unary = TagScores((unary_width or state_width) + folded + 2 * boundary_scores, n_tags)
+        n_features = (unary_width or state_width) + folded + 2 * boundary_scores
+        self.unary = TagScores(n_features, n_tags)
+        # A ready-made model's second task. It plays no part in tagging: new labels begin from it.
+        self.fine = TagScores(n_features, 1 + PLACES * n_fine_types) if n_fine_types else None
 
     def forward(
         self, states: Tensor, edges: Mapping[str, Tensor], dropout: float
     ) -> tuple[Tensor, dict[str, Tensor]]:
         """States [n, width] and each group's edges [E, 2] -> unary [n, L], tables [E, 41 + K]."""
         states, inner = drop(states, dropout), dropout * self.hidden_dropout
-        features = [states if self.hidden is None else drop(self.hidden(states).relu_(), inner)]
+        features = [states]
+        if self.hidden is not None:
+            features = [drop(linear(states, self.hidden.weight, self.hidden.bias).relu(), inner)]
         tables = {}
         for name, head in self.groups.items():
             tables[name], sums = head(states, edges[name], inner)
@@ -150,11 +157,23 @@ class TypedHeads(nn.Module):
 
     @torch.no_grad()
     def blend(self, old: "TypedHeads", likeness: Tensor) -> None:
-        """Take the weights of heads with other types, mixed by `likeness` [new, old]."""
-        weights = old.state_dict() | {"unary.dormant": self.unary.dormant}
+        """Take the weights of heads with other types, mixed by `likeness` [new, old + fine].
+
+        Each row sums to 1. Edges know no fine types, and take those for the mean of the old.
+        """
+        weights = {name: old.state_dict()[name] for name in self.state_dict()}
+        weights["unary.dormant"] = self.unary.dormant
+        n_old = len(old.unary.types)
+        likeness, fine = likeness[:, :n_old], likeness[:, n_old:]
+        on_edges = likeness + fine.sum(1, keepdim=True) / n_old
         for name, theirs in weights.items():
             if name in ("unary.types", "unary.tags"):
                 weights[name] = torch.tensordot(likeness, theirs, dims=1)
             elif name.startswith("groups.") and ".ends." not in name:
-                weights[name] = torch.cat([theirs[: BONUS.start], likeness @ theirs[BONUS]])
+                weights[name] = torch.cat([theirs[: BONUS.start], on_edges @ theirs[BONUS]])
+        if old.fine is not None and fine.numel():
+            # Only a tag's lead over O means the same in both tasks.
+            leads = old.fine.tags + old.fine.types + old.fine.places - old.fine.outside
+            rows = leads + old.unary.outside - old.unary.places
+            weights["unary.tags"] += torch.tensordot(fine, rows, dims=1)
         self.load_state_dict(weights)
