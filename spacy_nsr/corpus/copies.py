@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle, islice
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from spacy.tokens import Doc
 
 from ..arrays import IOB_BEGIN, IOB_INSIDE, IOB_OUTSIDE
 
+_SWAPPED = 0.5  # the share of the names
 _PLAIN_ITEMS = 0.15  # the share of a list's items that are no entity
 _HEADLINE_LENGTHS, _STORY_LENGTH = (4, 12), 100  # tokens
 _KEPT_SMALL_WORDS = 0.4  # the share of stop words and punctuation that a headline keeps
@@ -50,6 +51,29 @@ def _doc(like: Doc, tokens: list[_Token]) -> Doc:
 
 def recased(doc: Doc, recase: Callable[[str], str]) -> Doc:
     return _doc(doc, [token._replace(text=recase(token.text)) for token in _tokens(doc)])
+
+
+def with_swapped_names(docs: Sequence[Doc]) -> Iterator[Doc]:
+    """A copy of each Doc with entities, in which half of the names are others of their label."""
+    sources, names = list(map(_tokens, docs)), defaultdict(list)
+    for doc, source in zip(docs, sources, strict=True):
+        for ent in doc.ents:
+            names[ent.label].append(source[ent.start : ent.end])
+    for doc, source in zip(docs, sources, strict=True):
+        others: dict[str, _Cell] = {}  # alike in all mentions, or the skip edges would be lost
+        for ent in reversed(doc.ents):
+            own = source[ent.start : ent.end]
+            choice = random.choice(names[ent.label]) if random.random() < _SWAPPED else own
+            name = others.setdefault(f"{ent.label} {ent.text}", choice)
+            starts = own[0].starts_sentence
+            name = [
+                token._replace(starts_sentence=None if starts is None else False) for token in name
+            ]
+            name[0] = name[0]._replace(starts_sentence=starts)
+            name[-1] = name[-1]._replace(space=own[-1].space)
+            source[ent.start : ent.end] = name
+        if doc.ents:
+            yield _doc(doc, source)
 
 
 def wrapped(doc: Doc, width: int, line_break: str = "\n") -> Doc:

@@ -102,7 +102,7 @@ def _cut_places(doc: Doc) -> tuple[Flags, Flags]:
 
 
 def _pieces(doc: Doc, ranges: Iterable[tuple[int, int]]) -> list[Doc]:
-    """The Doc in consecutive parts, each with its lost entities and its rejected spans."""
+    """The Doc in consecutive parts, each with its lost entities and its span groups."""
     # Without the array, every as_doc() would export the whole Doc again.
     attrs: Any = doc._get_array_attrs()
     exported: dict[str, Any] = {"array_head": attrs, "array": doc.to_array(attrs)}
@@ -112,15 +112,15 @@ def _pieces(doc: Doc, ranges: Iterable[tuple[int, int]]) -> list[Doc]:
     for start, end, label in lost_spans(doc):
         i = bisect_right(offsets, start) - 1
         remember_lost_span(pieces[i], CharSpan(start - offsets[i], end - offsets[i], label))
-    if REJECTED_KEY in doc.spans:  # Even an empty group says that the Doc is made of answers.
+    for key, group in doc.spans.items():  # Even an empty group says something.
         for piece in pieces:
-            piece.spans[REJECTED_KEY] = []
-        for span in doc.spans[REJECTED_KEY]:
+            piece.spans[key] = []
+        for span in group:
             i = bisect_right(offsets, span.start_char) - 1
             piece, first = pieces[i], spans[i].start
             if span.end <= spans[i].end:
                 moved = Span(piece, span.start - first, span.end - first, span.label_)
-                piece.spans[REJECTED_KEY].append(moved)
+                piece.spans[key].append(moved)
     return pieces
 
 

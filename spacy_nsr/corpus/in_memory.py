@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from .alignment import Aligner
-from .entry import Entry
+from .entry import Entry, Mark
 from .errors import CorpusError, Notices
 from .formats.json_fields import holds_spans, read_marks
 from .options import ReadOptions
@@ -18,7 +18,7 @@ from .reading import read_docs
 
 
 def read_gold(
-    items: Iterable[object], nlp: Language, name: str, **options: Any
+    items: Iterable[object], nlp: Language, name: str, first: int = 0, /, **options: Any
 ) -> Iterator[Doc | Example]:
     """Gold Docs from paths, Docs and pairs of a text and its annotations. Examples stay Examples.
 
@@ -26,12 +26,13 @@ def read_gold(
     """
     notices = Notices()
     aligner = Aligner(nlp, ReadOptions(**options), notices)
-    for i, item in enumerate(items):
+    for i, item in enumerate(items, first):
         if isinstance(item, PathLike):
             yield from read_docs(Path(item), nlp, **options)
             continue
         try:
             entry, example = _entry(f"{name}[{i}]", item, nlp)
+            _take_group(entry, options.get("spans_key"))
         except (ValueError, KeyError) as error:
             raise CorpusError(f"{name}[{i}]: {error}") from error
         entry.check_text(nlp)
@@ -42,6 +43,12 @@ def read_gold(
             yield example if doc is example.reference else Example(example.predicted, doc)
     aligner.finish()
     notices.give()
+
+
+def _take_group(entry: Entry, key: str | None) -> None:
+    if key and isinstance(doc := entry.tokens, Doc) and key in doc.spans:
+        entry.marks = [Mark(span.start_char, span.end_char, span.label_) for span in doc.spans[key]]
+        entry.tokens, entry.can_say_empty = doc.copy(), True
 
 
 def _entry(place: str, item: object, nlp: Language) -> tuple[Entry, Example | None]:

@@ -145,9 +145,16 @@ def _read_file(file: Input, nlp: Language | Vocab) -> Iterator[Entry]:
 
 
 def _read(path: Path, nlp: Language | Vocab, options: ReadOptions) -> Iterator[Doc]:
-    name, notices, totals = display_name(path), Notices(), Totals()
+    yield from read_files(display_name(path), find_files(path), nlp, options)
+
+
+def read_files(
+    name: str, files: Sequence[Path], nlp: Language | Vocab, options: ReadOptions
+) -> Iterator[Doc]:
+    """The gold Docs of one corpus, which messages call `name`."""
+    notices, totals = Notices(), Totals()
     aligner = Aligner(nlp, options, notices)
-    entries = read_entries(name, find_files(path), nlp, options, notices, gold=True)
+    entries = read_entries(name, files, nlp, options, notices, gold=True)
     for entry in merge_passes(entries, notices):
         yield totals.add(aligner.make_doc(entry))
     aligner.finish()

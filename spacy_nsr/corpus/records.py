@@ -22,6 +22,7 @@ class Record(NamedTuple):
     content: str | Tokens | bytes  # the last is a serialised Doc
     length: int  # in characters
     fields: dict[str, Any]  # what goes to the output beside the entities
+    withheld: dict[str, Any] | None = None  # the fields that go to a redaction's key instead
 
     def to_doc(self, nlp: Language) -> Doc:
         if self.length > nlp.max_length:

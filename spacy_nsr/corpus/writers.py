@@ -4,11 +4,13 @@ import gzip
 import json
 import pickle
 import re
+import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, Any
 
 import srsly
@@ -31,16 +33,24 @@ _PLAIN = (type(None), bool, int, float, str, bytes, list, tuple, dict)
 
 def to_json_line(
     text: str,
-    entities: Iterable[tuple[Span, float | None]],
+    groups: Mapping[str | None, Iterable[tuple[Span, float | None]]],
     fields: dict[str, Any],
     text_key: str = "text",
 ) -> bytes:
-    """The fields, the text and `spans`, with character offsets and each entity's confidence."""
-    spans = [
-        _span(entity, confidence=None if confidence is None else round(confidence, 4))
-        for entity, confidence in entities
-    ]
-    return _json_line({**fields, text_key: text, "spans": spans})
+    """The fields, the text and `spans`, with character offsets and each entity's confidence.
+
+    `groups` are by their key in `doc.spans`, or None for `doc.ents`.
+    """
+    spans: list[dict[str, Any]] = []
+    for key, entities in groups.items():
+        for entity, confidence in entities:
+            span = _span(entity, confidence=None if confidence is None else round(confidence, 4))
+            if entity.id:
+                span["id"] = entity.id_
+            spans.append(span | {"key": key} if key else span)
+    if len(groups) > 1:
+        spans.sort(key=lambda span: (span["start"], -span["end"]))
+    return json_line({**fields, text_key: text, "spans": spans})
 
 
 def to_gold_line(doc: Doc) -> bytes:
@@ -48,18 +58,18 @@ def to_gold_line(doc: Doc) -> bytes:
     spans = [*map(_span, doc.ents), *(span._asdict() for span in lost_spans(doc))]
     if REJECTED_KEY in doc.spans:
         spans += [_span(span, answer="reject") for span in doc.spans[REJECTED_KEY]]
-        return _json_line({"text": doc.text, "spans": spans, "_is_binary": True})
+        return json_line({"text": doc.text, "spans": spans, "_is_binary": True})
     for is_unknown, (first, *rest) in groupby(doc, lambda token: token.ent_iob == IOB_UNKNOWN):
         if is_unknown:
             spans.append(_span(doc[first.i : first.i + len(rest) + 1], answer="ignore"))
-    return _json_line({"text": doc.text, "spans": spans})
+    return json_line({"text": doc.text, "spans": spans})
 
 
 def _span(span: Span, **more: object) -> dict[str, Any]:
     return {"start": span.start_char, "end": span.end_char, "label": span.label_, **more}
 
 
-def _json_line(record: dict[str, Any]) -> bytes:
+def json_line(record: dict[str, Any]) -> bytes:
     try:
         line = _ENCODER.encode(record)
     except ValueError:
@@ -78,24 +88,33 @@ def _to_plain(value: object) -> object:
 _ENCODER = json.JSONEncoder(ensure_ascii=False, default=_to_plain, allow_nan=False)
 
 
-def to_columns(doc: Doc) -> bytes:
-    """A document mark, then a token and its IOB2 tag on each line. Whitespace is left out."""
+def to_columns(doc: Doc, keys: Sequence[str | None] = (None,)) -> bytes:
+    """A document mark, then a token and its IOB2 tags on each line. Whitespace is left out.
+
+    There is a column of tags for each of the `keys` of `doc.spans`, where None is `doc.ents`.
+    """
+    columns = [_iob_tags(doc, doc.spans.get(key, ()) if key else doc.ents) for key in keys]
+    lines, is_start = ["-DOCSTART-" + "\tO" * len(keys)], True
+    # Guessed if need be: a document with no blank line would be read back as one sentence.
+    for token, starts, *tags in zip(doc, sentence_starts(doc).tolist(), *columns, strict=True):
+        is_start = is_start or starts
+        if word := _BREAKS.sub(" ", token.text).strip():
+            # A blank line would cut an entity in two.
+            if is_start and not any(tag.startswith("I") for tag in tags):
+                lines.append("")
+            lines += [LITERAL] * passes_for_a_mark(word)
+            lines.append("\t".join([word, *tags]))
+            is_start = False
+    return "\n".join([*lines, "", ""]).encode()
+
+
+def _iob_tags(doc: Doc, entities: Iterable[Span]) -> list[str]:
     tags = ["O"] * len(doc)
-    for entity in doc.ents:
+    for entity in entities:
         words = [token.i for token in entity if not token.is_space]
         for i in words:
             tags[i] = f"{'B' if i == words[0] else 'I'}-{_BREAKS.sub(' ', entity.label_)}"
-    lines, is_start = ["-DOCSTART-\tO"], True
-    # Guessed if need be: a document with no blank line would be read back as one sentence.
-    for token, tag, starts in zip(doc, tags, sentence_starts(doc).tolist(), strict=True):
-        is_start = is_start or starts
-        if word := _BREAKS.sub(" ", token.text).strip():
-            if is_start and not tag.startswith("I"):  # A blank line would cut the entity in two.
-                lines.append("")
-            lines += [LITERAL] * passes_for_a_mark(word)
-            lines.append(f"{word}\t{tag}")
-            is_start = False
-    return "\n".join([*lines, "", ""]).encode()
+    return tags
 
 
 def _without_formulas(columns: bytes) -> bytes:
@@ -134,11 +153,12 @@ def pack(docs: Iterable[Doc]) -> DocBin:
 
 @contextmanager
 def open_output(
-    path: Path, output_format: str, *, force: bool
+    path: Path, output_format: str, *, force: bool, is_whole_or_nothing: bool = False
 ) -> Iterator[Callable[[bytes], object]]:
     """A function that takes the result of `to_json_line`, `to_columns` or `to_docbin`.
 
-    The path `-` is standard output, and a name that ends in `.gz` is compressed.
+    The path `-` is standard output, and a name that ends in `.gz` is compressed. With
+    `is_whole_or_nothing`, standard output or a pipe gets nothing before the end, as a file does.
     """
     with ExitStack() as stack:
         file: IO[bytes] | gzip.GzipFile
@@ -147,6 +167,8 @@ def open_output(
             if str(path) == "-"
             else stack.enter_context(write_file(path, "wb", force=force))
         )
+        if is_whole_or_nothing and (str(path) == "-" or (path.exists() and not path.is_file())):
+            file = stack.enter_context(_held_back(file))
         if path.suffix.lower() == ".gz":
             file = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file, mtime=0))
         if output_format == "spacy":
@@ -158,3 +180,12 @@ def open_output(
         else:
             yield file.write
         file.flush()
+
+
+@contextmanager
+def _held_back(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    with TemporaryFile() as spool:
+        yield spool
+        spool.seek(0)
+        shutil.copyfileobj(spool, stream)
+        stream.flush()

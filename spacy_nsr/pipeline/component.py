@@ -31,6 +31,7 @@ from .labels import check_labels
 from .learnt import Learnt
 from .objectives import Objective
 from .skip_edges import SkipEdgeRule, link, repeats
+from .span_groups import as_entities, with_group_as_gold, write_group
 from .stock_ner import mark_guesses_before
 from .tagger import Tagger, read_tokens
 
@@ -59,6 +60,8 @@ class SkipChainRecognizer(TrainablePipe):
         decoder: Decoder,
         scorer: Callable | None,
         overwrite: bool,
+        keep: Sequence[str] | None,
+        spans_key: str | None,
         set_sentences: bool,
         min_confidence: float,
         max_grad_norm: float,
@@ -74,6 +77,8 @@ class SkipChainRecognizer(TrainablePipe):
         self.decoder = decoder
         self.scorer = scorer
         self.overwrite = overwrite
+        self.keep = keep
+        self.spans_key = spans_key
         self.set_sentences = set_sentences
         self.min_confidence = min_confidence
         self.max_grad_norm = max_grad_norm
@@ -121,6 +126,7 @@ class SkipChainRecognizer(TrainablePipe):
             "skip_edges": self.skip_edges,
             "decoder": self.decoder,
             "overwrite": self.overwrite,
+            "has_presets": not self.spans_key,
             "min_confidence": self.min_confidence,
             "n_threads": self.n_threads,
         }
@@ -152,11 +158,28 @@ class SkipChainRecognizer(TrainablePipe):
 
     def set_annotations(self, docs: Iterable[Doc], entities: Sequence[Sequence[Entity]]) -> None:
         for doc, found in zip(docs, entities, strict=True):
-            write_entities(doc, found, self.labels, self.overwrite)
+            if self.spans_key:
+                write_group(doc, self.spans_key, found)
+            else:
+                write_entities(doc, found, self._outdates, self.overwrite)
             if isinstance(found, CoveredEntities):
                 write_cover(doc, found, self.learnt.tuning.covers)
             if self.set_sentences:
-                write_sentence_starts(doc, read_tokens([doc], self._vocabs).starts)
+                write_sentence_starts(doc, read_tokens([doc], self.model, self._vocabs).starts)
+
+    def _outdates(self, label: str) -> bool:
+        """Whether an earlier model's guesses with this label give way to this one's word."""
+        return label in self.labels if self.keep is None else label not in self.keep
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        """With `spans_key` they are called spans_KEY, and also ents if nothing sets those."""
+        if not (key := self.spans_key):
+            return super().score(examples, **kwargs)
+        examples = list(examples)
+        views = [Example(as_entities(eg.x, key), as_entities(eg.y, key)) for eg in examples]
+        scores = super().score(views, **kwargs)
+        named = {name.replace("ents", f"spans_{key}", 1): value for name, value in scores.items()}
+        return named if any(eg.x.has_annotation("ENT_IOB") for eg in examples) else scores | named
 
     def factor_graph(self, doc: Doc) -> DocGraph:
         """The graph that is decoded: scored, with illegal tags forbidden and presets clamped."""
@@ -187,6 +210,12 @@ class SkipChainRecognizer(TrainablePipe):
         """Draw new weights, for `labels` and those in the examples. Pretrained ones are kept."""
         validate_get_examples(get_examples, "SkipChainRecognizer.initialize")
         examples = list(get_examples())
+        if (key := self.spans_key) and not any(key in eg.reference.spans for eg in examples):
+            raise ValueError(
+                f"'{self.name}' learns from doc.spans[{key!r}], which no training Doc has. Put "
+                "its entities there, or train with spacy_nsr.fit, which also takes doc.ents."
+            )
+        examples = with_group_as_gold(examples, key)
         seen = {ent.label_ for example in examples for ent in example.reference.ents}
         self.add_labels([*(labels or []), *sorted(seen)])
         warn_of_lost_entities(examples)
@@ -215,17 +244,18 @@ class SkipChainRecognizer(TrainablePipe):
         losses.setdefault(self.name, 0.0)
         examples = list(examples)
         validate_examples(examples, "SkipChainRecognizer.update")
+        given, examples = examples, with_group_as_gold(examples, self.spans_key)
         docs = [example.predicted for example in examples]
         if not any(map(len, docs)):
             return losses
         self._check_ready()
         set_dropout_rate(self.model, drop)
-        tokens = read_tokens(docs, self._vocabs, self.learnt.vectors)
+        tokens = read_tokens(docs, self.model, self._vocabs, self.learnt.vectors)
         gold, links = gold_tags(examples, self.learnt.scheme), link(self.skip_edges, tokens)
         batch = make_batch(tokens, gold, {SKIP: links}, max_window_edges(self.model))
         with own_threads(self.model, self.n_threads):
             factors, backprop = self.model.begin_update(batch)
-            loss, d_factors = self.get_loss(examples, factors)
+            loss, d_factors = self.get_loss(given, factors)
             backprop(d_factors)
         losses[self.name] += loss
         self.learnt = self.learnt.with_update(ent for eg in examples for ent in eg.reference.ents)
@@ -235,7 +265,8 @@ class SkipChainRecognizer(TrainablePipe):
 
     def get_loss(self, examples: Iterable[Example], scores: Factors) -> tuple[float, Factors]:
         """The loss of the model's scores for the examples' inputs, and its gradient."""
-        gold = gold_sets(list(examples), self.learnt.scheme, scores.unary)
+        examples = with_group_as_gold(list(examples), self.spans_key)
+        gold = gold_sets(examples, self.learnt.scheme, scores.unary)
         return self.objective(scores, gold, self.learnt.scheme, self.n_threads)
 
     def finish_update(self, sgd: Optimizer) -> None:
@@ -307,8 +338,8 @@ class SkipChainRecognizer(TrainablePipe):
             raise ValueError(
                 f"'{self.name}' has not been trained. Call spacy_nsr.fit(nlp, train, dev), or run "
                 "`spacy-nsr train TRAIN --dev DEV --output DIR`. In a training loop of your own, "
-                "call initialize() on the component and then update(). For English there is a "
-                "ready-made model: nlp.add_pipe('nsr_ner', config={'pretrained': 'en_nsr'})."
+                "call initialize() on the component and then update(). Or take a ready-made "
+                "model, en_nsr or xx_nsr: nlp.add_pipe('nsr_ner', config={'pretrained': 'en_nsr'})."
             )
         if self.model.attrs["n_tags"] != len(self.tags):
             raise ValueError(

@@ -1,6 +1,6 @@
 """Entities on a Doc: those that it arrives with, and ours among them, with their confidences."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,11 +44,11 @@ def preset_tags(tokens: Tokens, scheme: TagScheme, overwrite: bool) -> Known:
 
 
 def write_entities(
-    doc: Doc, entities: Sequence[Entity], labels: Collection[str], overwrite: bool
+    doc: Doc, entities: Sequence[Entity], outdates: Callable[[str], bool], overwrite: bool
 ) -> None:
     """Add entities and mark the other tokens O. Assigning doc.ents would unblock blocked ones.
 
-    An earlier model's guess gives way if it overlaps one of ours, or has one of our `labels`.
+    An earlier model's guess gives way if it overlaps one of ours, or if `outdates` its label.
     """
     if not len(doc):
         return
@@ -59,7 +59,7 @@ def write_entities(
             is_taken[start:end] = True
         table[is_taken, :4] = 0
         for ent in doc.ents:
-            is_rival = ent.label_ in labels or is_taken[ent.start : ent.end].any()
+            is_rival = outdates(ent.label_) or is_taken[ent.start : ent.end].any()
             if overwrite or (is_rival and is_guess(ent)):
                 table[ent.start : ent.end, :4] = 0
                 for name in _CONFIDENCE, _GUESS:
@@ -101,9 +101,15 @@ def mark_as_guess(span: Span) -> None:
 def get_confidence(span: Span) -> float | None:
     """None for a span that we did not predict, or that has since been given another label."""
     data = span.doc.user_data
-    if data.get(_key(_GUESS, span), span.label_) != span.label_:
-        return None
-    return data.get(_key(_CONFIDENCE, span))
+    is_entity = data.get(_key(_GUESS, span), span.label_) == span.label_
+    if is_entity and (confidence := data.get(_key(_CONFIDENCE, span))) is not None:
+        return confidence
+    return data.get(_key(f"{_CONFIDENCE}:{span.label_}", span))
+
+
+def set_group_confidence(span: Span, confidence: float) -> None:
+    """By its label too, since one of the Doc's entities may have the same characters."""
+    span.doc.user_data[_key(f"{_CONFIDENCE}:{span.label_}", span)] = confidence
 
 
 def _set_confidence(span: Span, confidence: float | None) -> None:
@@ -113,7 +119,8 @@ def _set_confidence(span: Span, confidence: float | None) -> None:
 
 def clear_confidences(doc: Doc) -> None:
     for key in list(doc.user_data):
-        if isinstance(key, tuple) and key[:2] in (("._.", _CONFIDENCE), ("._.", _GUESS)):
+        name = str(key[1]) if isinstance(key, tuple) and key[:1] == ("._.",) and key[1:] else ""
+        if name.partition(":")[0] in (_CONFIDENCE, _GUESS):
             del doc.user_data[key]
 
 

@@ -1,5 +1,7 @@
 import os
+import re
 import shutil
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -9,10 +11,12 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from spacy.tokens import Doc
 
+import spacy_nsr
 from spacy_nsr.corpus.examples import pipeline_input
 from spacy_nsr.evaluation import evaluate
 from spacy_nsr.evaluation.report import render_report
 from tests.evaluation.builders import ruler, tagged
+from tests.support import ROOT
 
 FLAGS = [
     "--headless",
@@ -159,3 +163,27 @@ def test_text_labels_and_title_stay_text(browser, show, trained_path):
         panels.append(find("#panel")[0].text)
         assert (len(find("script")), find("hr")) == (2, [])
     assert any(text.startswith(f"{word}\n{HOSTILE},") and "Columns" in text for text in panels)
+
+
+def test_the_demo_opens_on_an_answer_that_a_skip_edge_changed(show):
+    nlp = spacy_nsr.load("en_nsr")
+    find = show(nlp, [nlp.make_doc((ROOT / "assets/demo/match.txt").read_text("utf8"))])
+    (selected,) = find("mark.selected")
+    assert "changed" in selected.get_attribute("class")
+    assert "Without skip edges" in find("#panel")[0].text and find("#skip")
+    chips = {chip.text: chip.value_of_css_property("background-color") for chip in find(".chip")}
+    assert set(chips) == {label.text for label in find("mark.entity > .label")}
+    assert {"PERSON", "DATE"} < set(chips) and len(chips) < 18
+    colours = [np.array(re.findall(r"\d+", colour)[:3], dtype=int) for colour in chips.values()]
+    assert min(np.linalg.norm(a - b) for a, b in combinations(colours, 2)) > 50
+
+
+def test_who_is_in_a_document_leads_to_each_mention(show):
+    nlp = spacy.blank("en")
+    names = ["Ana Reis", "Reis", "Bo"]
+    nlp.add_pipe("entity_ruler").add_patterns([{"label": "PER", "pattern": n} for n in names])
+    find = show(nlp, [nlp.make_doc("Bo met Ana Reis. Reis left.")])
+    assert [member.text for member in find(".member")] == ["Ana Reis 2", "Bo 1"]
+    for expected in "Ana Reis", "Reis":
+        find(".member")[0].click()
+        assert find("#panel .name")[0].text == expected and len(find("mark.alias")) == 2

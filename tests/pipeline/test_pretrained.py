@@ -1,4 +1,6 @@
-"""en_nsr, the model that comes with the package."""
+"""en_nsr and xx_nsr, the models that come with the package."""
+
+import json
 
 import numpy as np
 import pytest
@@ -6,7 +8,8 @@ import spacy
 from spacy.training import Example
 
 import spacy_nsr
-from spacy_nsr.pretrained import locate
+from scripts.ready.students import credits
+from spacy_nsr.pretrained import NAMES, locate
 from tests.pipeline.test_engine_in_use import output
 from tests.support import ROOT
 
@@ -88,8 +91,64 @@ def test_a_saved_pipeline_is_untouched_by_a_change_of_the_shipped_model(
     )
 
 
-def test_it_is_small():
-    assert sum(path.stat().st_size for path in locate("en_nsr").rglob("*")) < 15e6
+def test_both_and_the_table_of_pieces_take_under_30_megabytes():
+    assert sum(path.stat().st_size for path in locate("en_nsr").parent.rglob("*")) < 30e6
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_its_meta_credits_the_sources_and_says_who_labelled_them(name):
+    meta = json.loads((locate(name) / "meta.json").read_bytes())
+    assert meta["sources"] == [credit._asdict() for credit in credits(name[:2])]
+    assert "model-labelled" in meta["description"]
+    assert meta["scores_by_corpus"] and meta["weak_spots"]
+    card = " ".join((ROOT / "docs" / "ready-models.md").read_text(encoding="utf8").split())
+    assert all(source["name"].split(":")[0] in card for source in meta["sources"])
+
+
+@pytest.mark.parametrize(
+    ("text", "people"),
+    [
+        ("Peter Such took two wickets. Such was delighted.", ["Peter Such", "Such"]),
+        ("Such delays are rare.", []),
+        ("<td>Edwin Marlowe</td><td>42</td>", ["Edwin Marlowe"]),
+        ("Dear Nkechi,\n\nIt is done.\n\nRegards,\nTobias Wren", ["Nkechi", "Tobias Wren"]),
+        ("We met Ma\xadri\xadanne \uff2f\uff4b\uff41\uff46\uff4f\uff52.", None),
+    ],
+)
+def test_it_finds_people_in_text_as_it_comes(ready, text, people):
+    found = [ent.text for ent in ready(text).ents if ent.label_ == "PERSON"]
+    assert found == ([text[7:-1]] if people is None else people)
+
+
+def test_a_name_crosses_the_stop_of_a_legal_form(ready):
+    assert entities(ready("Korvane Pty. Ltd. has signed.")) == [("Korvane Pty. Ltd.", "ORG")]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("lang", "text", "names"),
+    [
+        (
+            "de",
+            "Gestern sprach Petra Lindner in Hamburg mit Siemens.",
+            "Petra Lindner|Hamburg|Siemens",
+        ),
+        (
+            "nl",
+            "Volgens Joost Verbeek opent Philips een kantoor in Gent.",
+            "Joost Verbeek|Philips|Gent",
+        ),
+        ("fr", "Claire Dubois travaille chez Renault à Lyon.", "Claire Dubois|Renault|Lyon"),
+        ("ru", "Иван Петров работает в компании Газпром в Москве.", "Иван Петров|Газпром|Москве"),
+    ],
+)
+def test_xx_nsr_works_alone_and_in_a_pipeline_of_any_language(lang, text, names):
+    host = spacy.blank(lang)
+    host.add_pipe("nsr_ner", config={"pretrained": "xx_nsr"})
+    alone = spacy_nsr.load("xx_nsr")(text)
+    assert "|".join(ent.text for ent in alone.ents) == names
+    assert sorted(ent.label_ for ent in alone.ents) == ["LOC", "ORG", "PER"]
+    assert output([host(text)]) == output([alone])  # The host's stop words play no part.
 
 
 def test_the_component_works_in_a_pipeline_with_other_vectors(ready):

@@ -1,21 +1,18 @@
-"""One document of the report: its displaCy markup, and the data behind the side panel."""
+"""One document of the report: its markup, and the data behind the side panel."""
 
+import heapq
+from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 from typing import Any
 
 import numpy as np
-from spacy.displacy import EntityRenderer
 
 from ..mentions import Ranges
 from ..places import in_context
-from .marks import Mark
+from .colours import Colours
+from .marks import Mark, Member, cast_of
 from .trace import Trace
-
-MARK_TEMPLATE = (
-    '<mark class="{kinds}" data-index="{index}" tabindex="0" role="button" style="{style}">'
-    '{text}<span class="label">{label}</span></mark>'
-)
 
 
 @dataclass(frozen=True)
@@ -24,19 +21,16 @@ class Section:
 
     markup: str
     data: dict[str, Any]
+    cast: list[Member]
     n_links: int
     n_tables: int
 
 
 def render_document(
-    text: str, marks: list[Mark], trace: Trace | None, hues: dict[str, int], max_tables: int
+    text: str, marks: list[Mark], trace: Trace | None, colours: Colours, max_tables: int
 ) -> Section:
     """Render a document with at most `max_tables` skip tables, changed entities' first."""
-    spans = [
-        {"start": mark.start, "end": mark.end, "label": "", "params": _params(mark, i, hues)}
-        for i, mark in enumerate(marks)
-    ]
-    markup = EntityRenderer({"template": MARK_TEMPLATE}).render_ents(text, spans, title=None)
+    markup = "".join(_markup(text, marks, colours))
     data: dict[str, Any] = {
         "marks": [
             {
@@ -51,18 +45,41 @@ def render_document(
         "links": [],
     }
     if trace is not None:
-        data.update(_graph_data(text, marks, trace, max_tables))
+        data.update(
+            _graph_data(text, [mark for mark in marks if not mark.is_extra], trace, max_tables)
+        )
     n_tables = sum(link["table"] is not None for link in data["links"])
-    return Section(markup, data, len(data["links"]), n_tables)
+    return Section(markup, data, cast_of(marks), len(data["links"]), n_tables)
 
 
-def _params(mark: Mark, index: int, hues: dict[str, int]) -> dict[str, Any]:
-    """displaCy escapes the text, but puts labels and these values into the page as they are."""
-    style = f"--hue:{hues.get(mark.label, 0)}"
-    if mark.confidence is not None:
-        style += f";--confidence:{mark.confidence:.2f}"
-    kinds = " ".join(mark.kinds)
-    return {"label": escape(mark.label), "kinds": kinds, "index": index, "style": style}
+def _markup(text: str, marks: list[Mark], colours: Colours) -> Iterator[str]:
+    """Marks nest. One that crosses the end of another is closed there, and opened again."""
+    waiting = [(mark.start, -mark.end, i) for i, mark in enumerate(marks)]
+    heapq.heapify(waiting)
+    opened: list[tuple[int, int]] = []  # each one's end and index, the innermost last
+    done = 0
+    while waiting or opened:
+        closes = opened and (not waiting or opened[-1][0] <= waiting[0][0])
+        position = opened[-1][0] if closes else waiting[0][0]
+        yield escape(text[done:position]).replace("\n", "<br>")
+        done = position
+        if closes:
+            yield f'<span class="label">{escape(marks[opened.pop()[1]].label)}</span></mark>'
+            continue
+        _, _, i = heapq.heappop(waiting)
+        mark = marks[i]
+        end = min(mark.end, opened[-1][0]) if opened else mark.end
+        if end < mark.end:
+            heapq.heappush(waiting, (end, -mark.end, i))
+        opened.append((end, i))
+        style = f"--colour:{colours[mark.label]}" if "entity" in mark.kinds else ""
+        if mark.confidence is not None:
+            style += f";--confidence:{mark.confidence:.2f}"
+        yield (
+            f'<mark class="{" ".join(mark.kinds)}" data-index="{i}" tabindex="0" role="button" '
+            f'style="{style}">'
+        )
+    yield escape(text[done:]).replace("\n", "<br>")
 
 
 def _graph_data(text: str, marks: list[Mark], trace: Trace, max_tables: int) -> dict[str, Any]:

@@ -1,8 +1,13 @@
 """What the report highlights in a document's text, and what it says about each highlight."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from spacy.tokens import Doc
+
+from ...pipeline.span_groups import with_confidences
+from ...text.names import is_organisation, is_person
 from ..mentions import Mention, Ranges
 from ..predictions import Prediction
 from .trace import Trace
@@ -18,6 +23,8 @@ class Mark:
     confidence: float | None = None
     kinds: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    entity_id: str = ""
+    is_extra: bool = False  # It is another recognizer's, and may overlap the others.
 
     def flag(self, kind: str, note: str) -> None:
         if kind not in self.kinds:
@@ -25,22 +32,50 @@ class Mark:
         self.notes.append(note)
 
 
+class Member(NamedTuple):
+    """One of the people and organisations of a document."""
+
+    name: str
+    label: str
+    marks: list[int]
+
+
+def cast_of(marks: Sequence[Mark]) -> list[Member]:
+    """Who is in the document, the most mentioned first."""
+    members: dict[tuple[str, str], Member] = {}
+    for i, mark in enumerate(marks):
+        if mark.entity_id and (is_person(mark.label) or is_organisation(mark.label)):
+            key = mark.entity_id, mark.label
+            members.setdefault(key, Member(*key, [])).marks.append(i)
+    return sorted(members.values(), key=lambda member: -len(member.marks))
+
+
+def extra_marks(doc: Doc, key: str | None) -> Iterator[Mark]:
+    """Of the entities in `doc.spans[key]`, or for None in `doc.ents`."""
+    note = f"In doc.spans[{key!r}]." if key else "In doc.ents."
+    for span, confidence in with_confidences(doc, key):
+        place = span.start_char, span.end_char, span.label_
+        yield Mark(*place, confidence, ["entity"], [note], is_extra=True)
+
+
 class _Marks:
-    """Marks that never overlap, as displaCy requires: the first to claim a character keeps it."""
+    """Marks that never overlap: the first to claim a character keeps it."""
 
     def __init__(self) -> None:
         self.all: list[Mark] = []
         self._owner: dict[int, Mark] = {}
 
+    def at(self, start: int, end: int) -> list[Mark]:
+        owners = {id(mark): mark for i in range(start, end) if (mark := self._owner.get(i))}
+        return list(owners.values())
+
     def claim(self, mention: Mention, kind: str) -> list[Mark]:
         """The marks that overlap `mention`, or else a new one of this kind."""
-        characters = range(mention.start, mention.end)
-        owners = {id(mark): mark for i in characters if (mark := self._owner.get(i))}
-        if owners:
-            return list(owners.values())
+        if owners := self.at(mention.start, mention.end):
+            return owners
         mark = Mark(mention.start, mention.end, mention.label, mention.confidence, [kind])
         self.all.append(mark)
-        self._owner.update(dict.fromkeys(characters, mark))
+        self._owner.update(dict.fromkeys(range(mention.start, mention.end), mark))
         return [mark]
 
 
@@ -55,6 +90,9 @@ def find_marks(
     marks = _Marks()
     for mention in (*prediction.found, *prediction.ignored):
         marks.claim(mention, "entity")
+    for ent in prediction.predicted.ents:
+        for mark in marks.at(ent.start_char, ent.end_char):
+            mark.entity_id = ent.id_
     if scored is not None:
         _flag_errors(marks, prediction, scored, text)
     if trace is not None:

@@ -14,19 +14,19 @@ from spacy.tokens import Doc
 from ...corpus import place_of
 from ...corpus.errors import printable
 from ...corpus.examples import pipeline_input
-from ...pipeline import recognizers
+from ...pipeline import entity_keys, recognizers, set_alias_ids
+from ...pipeline.span_groups import as_entities
 from ..analysis import Evaluation
 from ..mentions import has_entity_annotation, marked_sentence_starts
-from ..predictions import Prediction, predict
+from ..predictions import Prediction, predict, scored_key
+from .colours import Colours
 from .document import Section, render_document
-from .marks import find_marks
+from .marks import extra_marks, find_marks
 from .trace import run_traced
 
 DEFAULT_MAX_TOKENS = 50_000
 # Skip-table cells allowed for each token of `max_tokens`: about 4 MB at the default.
 TABLE_CELLS_PER_TOKEN = 20
-# Far apart for the first few labels; red is left to errors.
-HUES = (205, 140, 38, 275, 175, 320, 75, 235, 22, 105, 298, 190)
 
 
 def render_report(
@@ -87,31 +87,29 @@ class _Body:
         raw_text: bool,
         max_cells: int,
     ):
-        *_, recognizer = None, *recognizers(nlp)  # The last has the last word.
+        key = scored_key(nlp, docs)
+        # The last has the last word.
+        *_, recognizer = None, *(pipe for pipe in recognizers(nlp) if pipe.spans_key == key)
         self.tags = list(recognizer.tags) if recognizer else []
         self.sections: list[Section] = []
-        self.hues: dict[str, int] = {}
+        self.colours = Colours()
         self.kinds: Counter[str] = Counter()
-        # A model's labels come first, so that they have the same colours in all its reports.
-        self._assign_hues(recognizer.labels if recognizer else ())
 
         tables_left = max_cells // max(len(self.tags), 1) ** 2
         tokens_left = sum(len(doc) for doc in docs)
         for doc in docs:
             predicted, trace = run_traced(nlp, recognizer, pipeline_input(nlp, doc, raw_text))
-            marks = find_marks(Prediction(doc, predicted), trace, scored)
+            main = set_alias_ids(as_entities(predicted, key) if key else predicted)
+            marks = find_marks(Prediction(doc, main), trace, scored)
+            for other in entity_keys(nlp):
+                marks += extra_marks(predicted, other) if other != key else []
             self.kinds.update(kind for mark in marks for kind in mark.kinds)
-            self._assign_hues(mark.label for mark in marks if mark.label)
             # Each document gets its share of the tables, and what earlier ones did not need.
             share = round(tables_left * len(doc) / max(tokens_left, 1))
-            section = render_document(doc.text, marks, trace, self.hues, share)
+            section = render_document(doc.text, marks, trace, self.colours, share)
             self.sections.append(section)
             tables_left -= section.n_tables
             tokens_left -= len(doc)
-
-    def _assign_hues(self, labels: Iterable[str]) -> None:
-        for label in labels:
-            self.hues.setdefault(label, HUES[len(self.hues) % len(HUES)])
 
 
 def _measured(docs: Iterable[Doc], sizes: list[int]) -> Iterator[Doc]:

@@ -113,6 +113,8 @@ function describe(node, mark) {
   return `${mark.label}, confidence ${mark.confidence.toFixed(3)}`;
 }
 
+const markAt = (article, index) => article.querySelector(`mark[data-index="${index}"]`);
+
 function select(node) {
   const article = node.closest("article");
   const doc = data.documents[article.dataset.index];
@@ -121,11 +123,10 @@ function select(node) {
   const words = Object.values(doc.words).filter((word) => word.mark === index);
   const links = linksOf(doc, index);
 
-  for (const other of document.querySelectorAll("mark.selected, mark.linked")) {
-    other.classList.remove("selected", "linked");
+  for (const other of document.querySelectorAll("mark.selected, mark.linked, mark.alias")) {
+    other.classList.remove("selected", "linked", "alias");
   }
-  const nodes = article.querySelectorAll("mark");
-  for (const link of links) nodes[link.there.mark].classList.add("linked");
+  for (const link of links) markAt(article, link.there.mark).classList.add("linked");
   node.classList.add("selected");
   selected = node;
 
@@ -144,8 +145,17 @@ function selectNext(kind) {
   next.scrollIntoView({ block: "nearest" });
 }
 
+function selectMember(button) {
+  const nodes = button.dataset.marks.split(" ").map((i) => markAt(button.closest("article"), i));
+  const next = nodes[(nodes.indexOf(selected) + 1) % nodes.length];
+  select(next);
+  for (const node of nodes) node.classList.add("alias");
+  next.scrollIntoView({ block: "nearest" });
+}
+
 document.addEventListener("click", ({ target }) => {
   if (target.closest("mark")) select(target.closest("mark"));
+  else if (target.closest(".member")) selectMember(target.closest(".member"));
   else if (target.closest(".next")) selectNext(target.closest(".next").dataset.kind);
 });
 document.addEventListener("keydown", (event) => {
@@ -153,3 +163,6 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   select(event.target);
 });
+
+const opening = ["mark.changed", "mark.error", "mark"].map((kind) => document.querySelector(kind));
+if (opening.some(Boolean)) select(opening.find(Boolean));

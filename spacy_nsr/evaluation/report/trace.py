@@ -8,6 +8,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ...pipeline import SkipChainRecognizer
+from ...pipeline.span_groups import as_entities
 from ..mentions import Mention
 
 
@@ -72,7 +73,7 @@ def _annotate_and_trace(recognizer: SkipChainRecognizer, doc: Doc) -> Trace:
             first += len(graph.skip_edges)
         return [found[edge] for edge in wanted]
 
-    tags = _bioes_tags(doc)
+    tags = _bioes_tags(as_entities(doc, key) if (key := recognizer.spans_key) else doc)
     return Trace(
         words=[Word(token.idx, token.idx + len(token), tags[token.i]) for token in doc],
         unary=np.concatenate(unary),
