@@ -2,12 +2,14 @@
 
 import shlex
 from collections.abc import Collection, Iterable
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..evaluation import Evaluation
 from ..evaluation.labels import LabelChoice, split_labels
+from ..training.name_lists import NameFile
 from .messages import notify
 
 Map = Annotated[
@@ -48,6 +50,12 @@ def read_choice(
     if labels and not chosen:
         raise ValueError("--labels is empty. Write it as --labels PER,ORG.")
     return LabelChoice(read_map(label_map, known), chosen or None)
+
+
+def read_lists(values: list[str] | None, encoding: str | None) -> list[tuple[str, NameFile]]:
+    pairs = [split_pair("--names", item, "ORG=firms.txt") for item in values or ()]
+    # No shell expands a tilde after an equals sign.
+    return [(label, NameFile(Path(file).expanduser(), encoding)) for label, file in pairs]
 
 
 def split_items(values: list[str] | None, known: Collection[str] = ()) -> list[str]:

@@ -1,5 +1,6 @@
 """`spacy-nsr train`: train from files, on a blank pipeline or inside an existing one."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,13 +14,17 @@ from ..training.fitting import fit
 from ..training.output import MODEL, RunFolder
 from ..training.roles import recognizer_names
 from ..training.start import ignores_vectors
-from .label_flags import Map, read_choice
+from .label_flags import Map, read_choice, read_lists
 from .messages import notify, show
 from .options import Code, GpuId
 from .overrides import read_overrides
 from .reader_flags import with_reader_flags
 
 CONTEXT_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
+_NO_START = "none"
+_MODEL_SETTINGS = re.compile(
+    r"components\.[^.]+\.(model|pretrained|factory|source)\b|(paths|initialize)\.(vectors|init_tok2vec)"
+)
 
 
 @with_reader_flags
@@ -27,7 +32,9 @@ def train(
     ctx: typer.Context,
     data: Annotated[
         Path,
-        typer.Argument(metavar="TRAIN", help="Annotated data, or raw text with --teacher."),
+        typer.Argument(
+            metavar="TRAIN", help="Annotated data, or raw text with --names or --teacher."
+        ),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The folder for model-best and the checkpoint.")
@@ -40,7 +47,9 @@ def train(
     ] = None,
     start_from: Annotated[
         str | None,
-        typer.Option(help="A pipeline whose nsr_ner to start from, for your labels: en_nsr."),
+        typer.Option(
+            help="A pipeline whose nsr_ner to start from, or none.  [default: en_nsr or xx_nsr]"
+        ),
     ] = None,
     keep: Annotated[
         str | None,
@@ -49,6 +58,15 @@ def train(
     teacher: Annotated[
         str | None, typer.Option(help="A pipeline that labels the raw text in TRAIN.")
     ] = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LABEL=FILE", help="Names to learn from, one on each line. Repeatable."
+        ),
+    ] = None,
+    partial: Annotated[
+        bool, typer.Option("--partial", help="Unlabelled words of TRAIN may be entities too.")
+    ] = False,
     label_map: Map = None,
     labels: Annotated[
         list[str] | None,
@@ -82,16 +100,20 @@ def train(
     Example:
       spacy-nsr train train.conll --dev dev.conll --output model
       spacy-nsr train train.jsonl --base en_core_web_sm --output model --training.max_steps 2000
-      spacy-nsr train few.jsonl --start-from en_nsr --keep DATE,MONEY --output model
+      spacy-nsr train few.jsonl --keep DATE,MONEY --output model
+      spacy-nsr train articles/ --names DRUG=drugs.txt --output model
       spacy-nsr train articles/ --teacher en_core_web_trf --output model
     """
     overrides = read_overrides(ctx.args)
     vectors = overrides.pop("paths.vectors", vectors)
     if base in pretrained.NAMES and not start_from:  # Its labels are not the user's, unless kept.
         base, start_from = None, base
+    is_free = not (start_from or base or config or vectors or any(map(_sets_model, overrides)))
+    start_from = None if start_from == _NO_START else start_from
+    lists = read_lists(names, read_options.get("encoding"))
     _check_arguments(overrides, vectors, lang, has_start=bool(start_from))
     # Name a missing file or a taken folder before the slow loading of pipelines.
-    for path in filter(None, [data, dev]):
+    for path in filter(None, [data, dev, *(file.path for _, file in lists)]):
         path.stat()
     with RunFolder(output, resume=resume, force=force) as folder:
         pass
@@ -102,15 +124,21 @@ def train(
             )
     import_code(code)
     use_gpu(gpu_id)
-    start = load_pipeline(start_from) if start_from else None
     labeller = load_pipeline(teacher) if teacher else None
+    lang = overrides.pop("nlp.lang", lang)
+    if labeller and not (lang or base or start_from or config):
+        lang = labeller.lang
+    if is_free and (not folder.resumes or folder.began_from_a_start):
+        lang = lang or "en"
+        start_from = pretrained.best_for(lang)
+        if not folder.resumes:
+            notify(f"Starting from {start_from}, for --lang {lang}. See --start-from.")
+    start = load_pipeline(start_from) if start_from else None
     taught = [label for own in labeller.pipe_labels.values() for label in own] if labeller else []
     choice = read_choice(label_map, labels, taught)
     if vectors and start and not folder.resumes:
         _check_reads_vectors(start, "--start-from")
 
-    if labeller and not (lang or base or start or config):
-        lang = labeller.lang
     settings = overrides | ({"nlp.lang": lang} if lang else {})
     settings |= {"paths.vectors": str(pretrained.locate(vectors))} if vectors else {}
     if base:
@@ -142,11 +170,17 @@ def train(
         teacher=labeller,
         start_from=start,
         keep=keep or (),
+        names=lists,
+        partial=partial,
         output=output,
         resume=resume,
         force=force,
     )
     show(f"Saved the pipeline to {output / MODEL}")
+
+
+def _sets_model(override: str) -> bool:
+    return bool(_MODEL_SETTINGS.match(override))
 
 
 def _check_arguments(

@@ -17,9 +17,8 @@ from ..loading import import_code, load_pipeline
 from ..output import write_pipeline
 from ..pipeline import find_recognizer
 from ..progress import with_progress
-from ..tuning.name_lists import NameFile
 from ..tuning.promises import CERTAINTY
-from .label_flags import Map, read_map, split_items, split_pair
+from .label_flags import Map, read_lists, read_map, split_items, split_pair
 from .messages import notify, show
 from .options import Code, Force, GpuId
 from .reader_flags import with_reader_flags
@@ -65,10 +64,7 @@ def tune(
     Example:
       spacy-nsr tune model/ dev.conll --output tuned/ --recall PER=0.99 --names ORG=firms.txt
     """
-    pairs = [split_pair("--names", item, "ORG=firms.txt") for item in names or ()]
-    # No shell expands a tilde after an equals sign.
-    encoding = read_options.get("encoding")
-    lists = [(label, NameFile(Path(file).expanduser(), encoding)) for label, file in pairs]
+    lists = read_lists(names, read_options.get("encoding"))
     import_code(code)
     nlp = load_pipeline(model, gpu_id)
     pipe = find_recognizer(nlp)

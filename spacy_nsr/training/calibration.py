@@ -1,6 +1,7 @@
 """Fitting the confidence to held-out data."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from spacy.language import Language
@@ -12,6 +13,7 @@ from ..corpus.traces import without_traces
 from ..evaluation import make_judge
 from ..pipeline import SkipChainRecognizer
 from ..pipeline.component import CALIBRATE_CALLBACK
+from ..pipeline.span_groups import with_group_as_gold
 
 _RIDGE = 1.0
 
@@ -21,12 +23,23 @@ def calibrate(nlp: Language, examples: Iterable[Example], name: str) -> None:
 
     It stays uncalibrated if it finds no entity there.
     """
-    pipe = nlp.get_pipe(name)
-    assert isinstance(pipe, SkipChainRecognizer)
-    not_upstream = nlp.component_names[nlp.component_names.index(name) :]
+    pipe: Any = nlp.get_pipe(name)
     pipe.learnt = pipe.learnt.with_calibration(None)
+    evidence, right = judged_evidence(nlp, examples, name)
+    if right:
+        calibration = fit_logistic(np.array(evidence), np.array(right))
+        pipe.learnt = pipe.learnt.with_calibration(calibration)
+
+
+def judged_evidence(
+    nlp: Language, examples: Iterable[Example], name: str
+) -> tuple[list[np.ndarray], list[bool]]:
+    """For each entity that the named component finds, its evidence and whether it is right."""
+    pipe: Any = nlp.get_pipe(name)
+    not_upstream = nlp.component_names[nlp.component_names.index(name) :]
     evidence, right = [], []
     for batch in minibatch(examples, nlp.batch_size):
+        batch = with_group_as_gold(batch, pipe.spans_key)
         inputs = [unlabelled_copy(example.predicted, nlp.vocab) for example in batch]
         docs = list(nlp.pipe(inputs, disable=not_upstream))
         pairs = zip(docs, batch, strict=True)
@@ -35,9 +48,7 @@ def calibrate(nlp: Language, examples: Iterable[Example], name: str) -> None:
             if (verdict := judges[position](start, end, pipe.labels[label])) is not None:
                 evidence.append(row)
                 right.append(verdict)
-    if right:
-        calibration = fit_logistic(np.array(evidence), np.array(right))
-        pipe.learnt = pipe.learnt.with_calibration(calibration)
+    return evidence, right
 
 
 def fit_logistic(

@@ -32,6 +32,7 @@ class Checkpoint:
         self.folder, self.last, self.best = folder, last, best
         self.identity: dict[str, Any] = last.facts["identity"]
         self.settings: dict[str, Any] = last.facts["settings"]
+        self.notes: dict[str, Any] = last.facts.get("notes", {})
         self.has_old_defaults: bool = last.facts["began_in"] < FORMAT
         self.limits_held_out: bool = last.facts["began_in"] > 1
 

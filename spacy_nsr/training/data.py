@@ -14,6 +14,8 @@ from spacy.training import Example
 
 from ..arrays import IOB_UNKNOWN
 from ..corpus import docs as gold_docs
+from ..corpus.copies import with_swapped_names
+from ..corpus.docs import REJECTED_KEY
 from ..corpus.errors import printable
 from ..corpus.examples import fitting_tokenizer, hold_out, holding_out, sets_sentences
 from ..corpus.in_memory import read_gold
@@ -52,17 +54,17 @@ def load_examples(
         for item in with_progress(items, "Reading")
     ]
     if choice.label_map or choice.labels is not None:
-        examples = [Example(eg.predicted, _relabelled(eg.reference, choice)) for eg in examples]
+        examples = [Example(eg.predicted, relabelled(eg.reference, choice)) for eg in examples]
     if not entity_labels(examples):
         raise ValueError(
             f"{describe(data, argument)} has no entities{' of --labels' * bool(choice.labels)} in "
             f"its {len(examples):,} documents. They are read from doc.ents, or from an Example's "
-            "reference. Raw text needs a --teacher that finds entities in it."
+            "reference. Raw text needs --names, or a --teacher that finds entities in it."
         )
     return examples
 
 
-def _relabelled(doc: Doc, choice: LabelChoice) -> Doc:
+def relabelled(doc: Doc, choice: LabelChoice) -> Doc:
     """A copy with the chosen labels' new names. The words of other entities become O."""
     copy, name_of = gold_docs.clear_entities(doc.copy()), choice.name_of
     unknown = {token.i for token in doc if token.ent_iob == IOB_UNKNOWN}
@@ -76,8 +78,8 @@ def _relabelled(doc: Doc, choice: LabelChoice) -> Doc:
         return [gold_docs.TokenSpan(s.start, s.end, n) for s in spans if (n := name_of(s.label_))]
 
     gold_docs.set_gold_entities(copy, renamed(doc.ents), unknown)
-    if (rejected := doc.spans.get(gold_docs.REJECTED_KEY)) is not None:
-        copy.spans[gold_docs.REJECTED_KEY] = [Span(copy, *span) for span in renamed(rejected)]
+    if (rejected := doc.spans.get(REJECTED_KEY)) is not None:
+        copy.spans[REJECTED_KEY] = [Span(copy, *span) for span in renamed(rejected)]
     return copy
 
 
@@ -128,8 +130,16 @@ def prepare(
     return train, _annotated(nlp, roles, dev, keep_states=bool(roles.annotating or roles.after))
 
 
+def swapped_copies(plan: Plan, examples: list[Example]) -> list[Example]:
+    """As many as the plan asks for, with other names of the same labels."""
+    plan.seed()
+    # A copy would lose the rejected spans, and teach only that things are entities.
+    docs = [eg.reference for eg in examples if REJECTED_KEY not in eg.reference.spans]
+    return [Example(doc, doc) for _ in range(plan.n_copies) for doc in with_swapped_names(docs)]
+
+
 def _says_anything(gold: Doc) -> bool:
-    return has_entity_annotation(gold) or bool(gold.spans.get(gold_docs.REJECTED_KEY))
+    return has_entity_annotation(gold) or bool(gold.spans.get(REJECTED_KEY))
 
 
 def _annotated(

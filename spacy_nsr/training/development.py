@@ -17,6 +17,7 @@ from ..evaluation.labels import labels_of
 from ..evaluation.predictions import MAX_BATCH_DOCS, recognizer_labels
 from ..pipeline.component import UncalibratedWarning
 from ..progress import say
+from .calibration import calibrate
 from .data import entity_labels
 from .roles import Roles
 
@@ -26,41 +27,69 @@ logger = logging.getLogger(__name__)
 # mentions in one document are right or wrong together.
 _FEW_ENTITIES, _FEW_DOCUMENTS, _MANY_ENTITIES = 200, 10, 1000
 _MOST_LOST_ON_STRINGS = 0.4  # of F1. Guessed sentences and other tokens cost a few points at most.
+_NOT_GOLD = (
+    "No person labelled all of the development data, so the scores are agreement with a list or a "
+    "model, and the confidence is the chance of that. To measure the model, label some documents "
+    "in full and give them as --dev."
+)
 
 
-def is_small(examples: list[Example], kept: Collection[str]) -> bool:
-    n_entities = sum(n for label, n in entity_labels(examples).items() if label not in kept)
+def is_small(examples: list[Example], unscored: Collection[str]) -> bool:
+    n_entities = sum(n for label, n in entity_labels(examples).items() if label not in unscored)
     return n_entities < (_MANY_ENTITIES if len(examples) < _FEW_DOCUMENTS else _FEW_ENTITIES)
 
 
+def _size(scores: Scores) -> str:
+    n_documents = len(scores.per_document)
+    return f"{count(scores.overall.gold, 'entity')} in {count(n_documents, 'document')}"
+
+
+def describe_score(scores: Scores, where: str, is_gold: bool) -> str:
+    f1, size = 100 * scores.overall.f1, _size(scores)
+    if scores.is_partial or not is_gold:
+        return f"agreement {f1:.2f} {where} ({size})."
+    low, high = (100 * bound for bound in f1_interval(scores.per_document))
+    return f"F1 {f1:.2f} {where} (95% interval {low:.1f} to {high:.1f}, from {size})."
+
+
 class Development:
-    """The `kept` labels are model-labelled, and are not scored: they would flatter the start."""
+    """The `unscored` labels are model-labelled among gold ones, and would flatter the model."""
+
+    judges = True  # which weights are the best
 
     def __init__(
-        self, nlp: Language, roles: Roles, examples: list[Example], kept: Collection[str]
+        self,
+        nlp: Language,
+        roles: Roles,
+        examples: list[Example],
+        unscored: Collection[str] = (),
+        is_gold: bool = True,
     ) -> None:
-        self.nlp, self.roles, self.examples, self.kept = nlp, roles, examples, kept
+        self.nlp, self.roles, self.examples, self.is_gold = nlp, roles, examples, is_gold
+        self._unscored = unscored if is_gold else ()
         self.gold = [example.reference for example in examples]
-        self.is_small = is_small(examples, kept)
-        own = self.score(Example(doc, doc) for doc in self.gold)
-        self.is_partial, self.measure = own.is_partial, "Agreement" if own.is_partial else "F1"
-        self._size = f"{count(own.overall.gold, 'entity')} in {count(len(examples), 'document')}"
+        self.is_small = is_small(examples, self._unscored)
+        self._own = self.score(Example(doc, doc) for doc in self.gold)
+        self.is_partial = self._own.is_partial
+        self.measure = "F1" if is_gold and not self.is_partial else "Agreement"
+
+    def warn_if_small(self) -> None:
         if self.is_small:
             logger.warning(
-                f"The development data is too small to trust: {self._size}. Its score and the "
-                f"calibration will be rough. Give {_FEW_ENTITIES} entities or more, in at least "
-                f"{_FEW_DOCUMENTS} documents, as --dev."
+                f"The development data is too small to trust: {_size(self._own)}. Its score and "
+                f"the calibration will be rough. Give {_FEW_ENTITIES} entities or more, in at "
+                f"least {_FEW_DOCUMENTS} documents, as --dev."
             )
 
     def score(self, examples: Iterable[Example]) -> Scores:
         own = recognizer_labels(self.nlp)
-        only = (own | labels_of(self.gold)).difference(self.kept) if self.kept else None
+        only = (own | labels_of(self.gold)).difference(self._unscored) if self._unscored else None
         return score(examples, own, only)
 
     def scores(self, wanted: Collection[str]) -> dict[str, Any]:
         """Under spaCy's keys. The components' own scorers give those `wanted` that are not ours."""
         began = time.perf_counter()
-        examples = self._predict()
+        examples = self.predict()
         scores = {"speed": sum(map(len, examples)) / (time.perf_counter() - began)}
         scores |= self.score(examples).to_spacy()
         for name in self.roles.live if set(wanted) - set(scores) else ():
@@ -68,45 +97,45 @@ class Development:
                 scores = pipe.score(examples) | scores
         return {key: value for key, value in scores.items() if value is not None}
 
+    def calibrate(self) -> None:
+        calibrate(self.nlp, self.examples, self.roles.recognizer)
+
+    def predict(self) -> list[Example]:
+        inputs = (example.predicted.copy() for example in self.examples)
+        return self._through(self.roles.live, inputs, self.gold)
+
     def predict_on_strings(self, gold: list[Doc]) -> list[Example]:
         texts = (self.nlp.tokenizer(doc.text) for doc in gold)  # with no limit on their length
         return self._through([*self.roles.before, *self.roles.live], texts, gold)
-
-    def _predict(self) -> list[Example]:
-        inputs = (example.predicted.copy() for example in self.examples)
-        return self._through(self.roles.live, inputs, self.gold)
 
     def _through(self, names: list[str], inputs: Iterable[Doc], gold: list[Doc]) -> list[Example]:
         with self.nlp.select_pipes(enable=[*names, *self.roles.after]), uncalibrated():
             docs = self.nlp.pipe(inputs, batch_size=min(self.nlp.batch_size, MAX_BATCH_DOCS))
             return list(map(Example, docs, gold))
 
-    def conclude(self) -> None:
-        """Tell what the weights score, and refuse them if they cannot tag plain strings."""
-        examples = self._predict()
-        scores, on_strings = self.score(examples), self.score(self.predict_on_strings(self.gold))
-        f1, plain = 100 * scores.overall.f1, 100 * on_strings.overall.f1
-        if f1 - plain > 100 * _MOST_LOST_ON_STRINGS:
+    def check_plain_strings(self, scores: Scores) -> float:
+        """Refuse weights that cannot tag plain strings. Gives their score there."""
+        f1, plain = scores.overall.f1, self.score(self.predict_on_strings(self.gold)).overall.f1
+        if f1 - plain > _MOST_LOST_ON_STRINGS:
             raise ValueError(
-                f"The model scores {f1:.2f} on the data's own tokens, but {plain:.2f} on plain "
-                "strings, which the pipeline's tokenizer cuts otherwise. Give the data's language "
-                "as --lang, or train on that tokenizer's tokens with "
+                f"The model scores {100 * f1:.2f} on the data's own tokens, but {100 * plain:.2f} "
+                "on plain strings, which the pipeline's tokenizer cuts otherwise. Give the data's "
+                "language as --lang, or train on that tokenizer's tokens with "
                 "--corpora.train.augmenter.level 1."
             )
-        if scores.caveat:
-            text = f"agreement {f1:.2f} on dev ({self._size})."
-        else:
-            low, high = (100 * bound for bound in f1_interval(scores.per_document))
-            text = f"F1 {f1:.2f} on dev (95% interval {low:.1f} to {high:.1f}, from {self._size})."
-        if plain != f1:
-            text += f" On plain strings it is {plain:.2f}."
-        if self.kept:
+        return plain
+
+    def conclude(self) -> None:
+        """Tell what the weights score."""
+        scores = self.score(self.predict())
+        text = describe_score(scores, "on dev", self.is_gold)
+        if (plain := self.check_plain_strings(scores)) != scores.overall.f1:
+            text += f" On plain strings it is {100 * plain:.2f}."
+        if self._unscored:
             text += " That is of your own labels, as `evaluate --labels` scores them."
-        if self.kept and (on_kept := score(examples, only=self.kept).overall).gold:
-            text += f" On the kept labels it agrees with the old model at {100 * on_kept.f1:.1f}."
         say(f"Kept the best weights: {text}")
-        if scores.caveat:
-            logger.warning(scores.caveat)
+        if caveat := scores.caveat if self.is_gold else _NOT_GOLD:
+            logger.warning(caveat)
         if not scores.overall.correct:
             logger.warning(
                 "The model finds none of the development entities. Train it for longer, or on "

@@ -1,8 +1,9 @@
 """`fit`: the one way to train, behind `spacy-nsr train` and the project's workflow too."""
 
 import logging
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,21 +13,28 @@ from spacy.training import Example
 from thinc.api import Config
 
 from ..corpus.errors import printable
+from ..corpus.files import find_files, suffix_of
 from ..corpus.traces import scratch_vocab
 from ..evaluation.labels import LabelChoice
 from ..pipeline.gold import warn_of_lost_entities
 from ..pretrained import load
 from ..progress import say, silenced
 from . import resuming
-from .data import Data, check_labels, entity_labels, load_examples, prepare, split
+from .checkpoints import Checkpoint
+from .completing import complete, find_missing
+from .data import Data, entity_labels, prepare, swapped_copies
 from .development import Development, is_small
+from .folds import CrossValidated, cross_validate, suits_folds
 from .keeping import KeptLabels
 from .loop import Run
+from .name_lists import NamesByLabel, by_label
 from .output import RunFolder
 from .plan import Plan
 from .roles import Roles, assign_roles, default_config, lacks_weights, recognizer_to_train
-from .start import Start
+from .start import Start, drop_other_labels
+from .supervision import Supervision
 from .teacher import Teacher
+from .trials import Trials
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +59,8 @@ def fit(
     teacher: Pipeline | None = None,
     start_from: Pipeline | None = None,
     keep: str | Iterable[str] = (),
+    names: NamesByLabel = (),
+    partial: bool = False,
 ) -> dict[str, Any]:
     """Train a pipeline's `nsr_ner`, and leave it with its best weights, calibrated.
 
@@ -59,8 +69,10 @@ def fit(
 
     nlp: A pipeline that has the component, as after `nlp.add_pipe("nsr_ner")`.
     train: Docs with entities, Examples, a DocBin, the path of a file or folder, or spaCy's classic
-        pairs of a text and {"entities": [(start, end, label)]}. With a teacher, also plain texts.
-    dev: The same, for choosing weights and calibrating. By default, a tenth of `train`.
+        pairs of a text and {"entities": [(start, end, label)]}. With a teacher or names,
+        also plain texts.
+    dev: The same, for choosing weights and calibrating. By default, a tenth of `train`; but with a
+        start, little data is cross-validated, and then all trained on.
     component: The name of the component to train, if there is more than one.
     config: A shipped config's name, a path or a Config, for its [training] and [corpora] blocks.
         By default "nsr", or "nsr_transformer" if a transformer is to be trained.
@@ -72,19 +84,24 @@ def fit(
     read_options: The reader's flags, such as {"overlaps": "longest"}.
     label_map: New names for labels of the data or the teacher, such as {"PERSON": "PER"}.
     labels: Learn only these labels of the data or the teacher.
-    teacher: A pipeline, or its name or folder, that labels the texts of `train`.
+    teacher: A pipeline, or its name or folder, that labels the texts of `train`. Gold wins.
     start_from: A pipeline, or its name or folder, whose trained `nsr_ner` to start from. A new
         component with that model, and the labels of the data, takes the old one's place.
-    keep: Labels that the old model adds to the data, so that they are not forgotten, or "all".
+    keep: Labels of the old model, or "all". It stays in the pipeline as it is, to find those.
+    names: By label, a list of names or a file of them, which need not be complete.
+    partial: Whether the unlabelled words of `train` may be entities too.
     RETURNS: The development scores of the kept weights, such as "ents_f". With a teacher, also
         "teacher_agreement" and "teacher_speedup".
     """
     # Refuse what can be refused before anything is read or changed.
     name, choice = recognizer_to_train(nlp, component), LabelChoice(label_map, labels)
     start = Start(_loaded(start_from), nlp, name) if start_from else None
-    old_labels = KeptLabels(keep, [start.nlp, nlp] if start else [nlp])
+    kept = KeptLabels(keep, nlp, name, start.source if start else None)
+    lists = by_label(names)
     usual = default_config(start.nlp, start.name) if start else default_config(nlp, name)
-    plan = Plan(config or usual, overrides or {}, read_options)
+    plan = Plan(
+        config or usual, overrides or {}, _with_group(nlp, name, [train, dev], read_options)
+    )
     roles = assign_roles(nlp, name, plan.training["frozen_components"])
     if resume and output is None:
         raise ValueError("resume=True needs the folder of the earlier run as output.")
@@ -104,49 +121,102 @@ def fit(
             plan.fall_back_on(checkpoint.settings)
         stack.enter_context(scratch_vocab(nlp))
 
-        # The data
         if teacher:
             place = folder.path if folder else Path(stack.enter_context(TemporaryDirectory()))
             tutor = Teacher(_loaded(teacher), place, choice, resume=resume)
-            train_data, dev_data = tutor.label(nlp, plan, train, dev)
-        else:
-            train_data = load_examples(nlp, train, "train", plan.read_options("train"), choice)
-            options = plan.read_options("dev")
-            dev_data = None if dev is None else load_examples(nlp, dev, "dev", options, choice)
-        check_labels([*train_data, *(dev_data or ())], choice)
-        limited = not checkpoint or checkpoint.limits_held_out
-        train_data, dev_data = split(nlp, train_data, dev_data, limited)
-        identity = resuming.data_identity(train_data, dev_data, has_start=bool(start))
-        kept, train_data, dev_data = old_labels.add_to(train_data, dev_data)
+        data = Supervision.read(nlp, train, dev, plan, choice, tutor, lists, partial)
 
-        # The model and the length of training
+        # The model
+        is_old_run = bool(checkpoint and checkpoint.has_old_defaults)
+        has_weights = bool(start) or not lacks_weights(nlp.get_pipe(name))
+        scales = config is None and (has_weights or not data.is_all_gold) and not is_old_run
+        in_folds = bool(start) and scales and suits_folds(data, plan)
+        if not in_folds:
+            data.hold_out(nlp, limited=not checkpoint or checkpoint.limits_held_out)
+        identity = resuming.data_identity(data.train, data.dev, has_start=bool(start))
         if checkpoint:
             resuming.restore_component(checkpoint, nlp, name, plan, has_start=bool(start))
         elif start:
-            start.hand_over(nlp, name, sorted({*entity_labels(train_data), *kept}), train_data)
-        identity |= resuming.pipeline_identity(nlp, roles)
+            start.hand_over(nlp, name, data.labels, kept.wanted, data.train)
+        elif kept and has_weights:
+            drop_other_labels(nlp.get_pipe(name), data.labels)
+        identity |= resuming.pipeline_identity(nlp, roles) | {"the kept labels": kept.wanted}
         if checkpoint:
-            resuming.check_same_run(checkpoint, identity, has_kept_labels=bool(old_labels))
-        has_weights = bool(start) or not lacks_weights(nlp.get_pipe(name))
-        is_old_run = checkpoint and checkpoint.has_old_defaults
-        if config is None and (has_weights or teacher) and not is_old_run:
-            plan.scale_to(sum(map(len, train_data)), has_weights, is_small(dev_data, kept))
-        train_data, dev_data = prepare(nlp, roles, plan, train_data, dev_data)
+            resuming.check_same_run(
+                checkpoint, identity, bool(kept or (tutor and data.gold_labels))
+            )
+        kept.add_to(nlp, name, data.labels)
+        stack.enter_context(_setting_entities(nlp.get_pipe(name)))
+        if scales:
+            n_tokens = sum(map(len, data.train))
+            plan.scale_to(
+                n_tokens, has_weights, in_folds or is_small(data.dev or [], data.unscored)
+            )
+            if has_weights and data.is_all_gold:
+                plan.add_copies(n_tokens)
         _link_encoders(nlp, roles)
-        if not checkpoint:
-            _initialize(nlp, roles, plan, train_data, kept)
-        plan.record(nlp, roles)
 
         # The run
-        development = Development(nlp, roles, dev_data, kept)
-        say(f"Training {' and '.join(roles.trained)} on {len(train_data):,} documents.")
-        scores = Run(nlp, roles, plan, development, folder, identity).train(train_data, checkpoint)
+        examples, development, notes = _get_ready(
+            Trials(nlp, roles, plan), data, checkpoint, in_folds
+        )
+        plan.record(nlp, roles)
+        say(f"Training {' and '.join(roles.trained)} on {len(examples):,} documents.")
+        run = Run(nlp, roles, plan, development, folder, identity, notes)
+        scores = run.train(examples, checkpoint)
         if tutor:
             scores |= tutor.compare(development)
         development.conclude()
         if folder:
             folder.finish()
         return scores
+
+
+def _get_ready(
+    trials: Trials, data: Supervision, checkpoint: Checkpoint | None, in_folds: bool
+) -> tuple[list[Example], Development, dict[str, Any]]:
+    """Draw any new weights, and make the short runs, or take their findings from the checkpoint."""
+    nlp, roles, plan = trials.nlp, trials.roles, trials.plan
+    notes = checkpoint.notes if checkpoint else {}
+    train, dev = prepare(nlp, roles, plan, data.weighted(), data.dev or data.train)
+    if not checkpoint:
+        _initialize(nlp, roles, plan, train)
+    if data.open_labels:
+        notes = notes or {"found": find_missing(trials, data)}
+        complete(data, notes["found"])
+        train, dev = prepare(nlp, roles, plan, data.weighted(), data.dev or [])
+    train += prepare(nlp, roles, plan, swapped_copies(plan, data.train), [])[0]
+    if in_folds:
+        notes = notes or cross_validate(trials, data.train)
+        plan.training["max_steps"] = notes["steps"]
+        return train, CrossValidated(nlp, roles, dev, notes), notes
+    development = Development(nlp, roles, dev, data.unscored, data.is_dev_gold)
+    development.warn_if_small()
+    return train, development, notes
+
+
+def _with_group(
+    nlp: Language, name: str, data: list[Data | None], options: Mapping[str, Any] | None
+) -> Mapping[str, Any] | None:
+    """A component with `spans_key` learns from that group, in Docs that have it."""
+    if not (key := getattr(nlp.get_pipe(name), "spans_key", None)):
+        return options
+    paths = [Path(each) for each in data if isinstance(each, str | PathLike)]
+    has_docs = all(suffix_of(file) == ".spacy" for path in paths for file in find_files(path))
+    return {"spans_key": key, **(options or {})} if has_docs else options
+
+
+@contextmanager
+def _setting_entities(pipe: Any) -> Iterator[None]:
+    """The data has become doc.ents by now, so a component with `spans_key` writes there too."""
+    if not (key := getattr(pipe, "spans_key", None)):
+        yield
+        return
+    overwrite, pipe.spans_key, pipe.overwrite = pipe.overwrite, None, True
+    try:
+        yield
+    finally:
+        pipe.spans_key, pipe.overwrite = key, overwrite
 
 
 def _loaded(pipeline: Pipeline) -> Language:
@@ -161,9 +231,7 @@ def _link_encoders(nlp: Language, roles: Roles) -> None:
         encoder.find_listeners(nlp.get_pipe(roles.recognizer))
 
 
-def _initialize(
-    nlp: Language, roles: Roles, plan: Plan, examples: list[Example], kept: list[str]
-) -> None:
+def _initialize(nlp: Language, roles: Roles, plan: Plan, examples: list[Example]) -> None:
     """Not `nlp.initialize`, which would reset the other components."""
     fresh = [name for name in roles.trained if lacks_weights(nlp.get_pipe(name))]
     for name in fresh:
@@ -173,7 +241,7 @@ def _initialize(
     if roles.recognizer in fresh:
         return
     pipe, labels = nlp.get_pipe(roles.recognizer), entity_labels(examples)
-    if lacking := sorted(set(pipe.labels) - {*labels, *kept}):
+    if lacking := sorted(set(pipe.labels) - set(labels)):
         logger.warning(
             f"The training data has no {printable(', '.join(lacking))}, which the model will "
             "unlearn. Name those that you need in --keep, or use --start-from, which drops the "

@@ -1,39 +1,38 @@
-"""Keeping an old model's labels: it adds them to the user's data, so that they are not unlearnt."""
+"""Keeping an old model's labels: it stays in the pipeline as it is, before the one that trains."""
 
-import logging
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
+from itertools import count
+from typing import Any, NamedTuple
 
 from spacy.language import Language
-from spacy.tokens import Doc, Span
-from spacy.training import Example
 
-from ..arrays import IOB_OUTSIDE
-from ..corpus.docs import TokenSpan, set_norms
 from ..corpus.errors import printable
-from ..corpus.examples import unlabelled_copy
 from ..evaluation.labels import split_labels
-from ..progress import say, with_progress
-from .data import entity_labels
-from .development import uncalibrated
-from .roles import lacks_weights, recognizer_names, stock_recognizers
-
-logger = logging.getLogger(__name__)
+from ..pipeline.stock_ner import STOCK_FACTORIES
+from ..progress import say
+from .roles import FACTORY, lacks_weights, with_own_encoder
 
 ALL = "all"
-_BATCH_DOCS = 16
+_NAME = "nsr_kept"
+
+
+class _Old(NamedTuple):
+    """A trained recognizer. All but one that can stay where it is are copied at once."""
+
+    name: str
+    labels: set[str]
+    copy: tuple[dict[str, Any], bytes] | None  # its settings and weights
 
 
 class KeptLabels:
-    def __init__(self, labels: str | Iterable[str], pipelines: Iterable[Language]) -> None:
-        """Each label comes from the first trained recognizer of these pipelines that has it."""
+    def __init__(
+        self, labels: str | Iterable[str], nlp: Language, name: str, start: Language | None
+    ) -> None:
+        """Each label comes from the start if that has it, or else from the pipeline itself."""
         owners: dict[str, tuple[Language, str]] = {}
-        for nlp in pipelines:
-            for name in [*recognizer_names(nlp), *stock_recognizers(nlp)]:
-                pipe: Any = nlp.get_pipe(name)
-                for label in () if lacks_weights(pipe) else pipe.labels:
-                    owners.setdefault(label, (nlp, name))
+        for source in filter(None, [start, nlp]):
+            for owner, label in _labels_found(source):
+                owners.setdefault(label, (source, owner))
         wanted = split_labels([labels] if isinstance(labels, str) else list(labels), known=owners)
         if wanted and not owners:
             raise ValueError(
@@ -46,58 +45,55 @@ class KeptLabels:
                 f"Cannot keep {unknown[0]!r}: the old model has no such label. Choose from "
                 f"{', '.join(sorted(owners))}."
             )
-        self._owners = {label: owners[label] for label in (owners if self._keeps_all else wanted)}
+        self.wanted = sorted(owners if self._keeps_all else set(wanted))
+        upstream = nlp.component_names[: nlp.component_names.index(name)]
+        self._models: list[_Old] = []
+        for source, owner in dict.fromkeys(
+            owners[label] for label in owners if label in self.wanted
+        ):
+            own = {label for label in self.wanted if owners[label] == (source, owner)}
+            stays = source is nlp and owner in upstream
+            self._models.insert(0, _Old(owner, own, None if stays else _copy(source, owner)))
 
     def __bool__(self) -> bool:
-        return bool(self._owners)
+        return bool(self.wanted)
 
-    def add_to(
-        self, train: list[Example], dev: list[Example]
-    ) -> tuple[list[str], list[Example], list[Example]]:
-        """The kept labels that the data lacks, and copies of the data with the kept entities.
-
-        In `dev`, the labels that the data has stay as the user gave them.
-        """
-        new = sorted(set(self._owners) - set(entity_labels([*train, *dev])))
-        wanted = new if self._keeps_all else sorted(self._owners)
-        if not wanted:
-            return new, train, dev
-        train, added = self._add(train, wanted)
-        listed = ", ".join(f"{printable(label)} {added[label]:,}" for label in wanted)
-        say(f"Model-labelled in the training data, to be kept: {listed}.")
-        if unseen := [label for label in new if not added[label]]:
-            logger.warning(
-                f"The old model found no {', '.join(unseen)} in the training data, and a label "
-                "with no example there may be lost. Add texts that have such entities."
-            )
-        return new, train, self._add(dev, new)[0]
-
-    def _add(
-        self, examples: list[Example], labels: list[str]
-    ) -> tuple[list[Example], Counter[str]]:
-        docs, added = [example.reference.copy() for example in examples], Counter[str]()
-        for owner in dict.fromkeys(self._owners[label] for label in labels):
-            own = {label for label in labels if self._owners[label] == owner}
-            guesses = with_progress(predict_entities(*owner, docs), "Keeping", len(docs))
-            for doc, found in zip(docs, guesses, strict=True):
-                spans = [Span(doc, *span) for span in found if span.label in own]
-                spans = [span for span in spans if all(t.ent_iob == IOB_OUTSIDE for t in span)]
-                doc.set_ents(spans, default="unmodified")
-                added.update(span.label_ for span in spans)
-        return [Example(eg.predicted, doc) for eg, doc in zip(examples, docs, strict=True)], added
+    def add_to(self, nlp: Language, name: str, taught: Collection[str]) -> None:
+        """Put the old models before the named one, which lets their entities of these labels be."""
+        kept = [label for label in self.wanted if not (self._keeps_all and label in taught)]
+        pipe: Any = nlp.get_pipe(name)
+        for owner, labels, copy in self._models:
+            if labels.isdisjoint(kept):
+                continue
+            if copy:
+                settings, names = dict(copy[0]), (f"{_NAME}{n if n > 1 else ''}" for n in count(1))
+                owner = next(each for each in names if each not in nlp.component_names)
+                old: Any = nlp.add_pipe(
+                    settings.pop("factory"), owner, before=name, config=settings
+                )
+                old.from_bytes(copy[1], exclude=["vocab"])
+                old.vocab = pipe.vocab  # The pipeline's own, not the scratch one of training.
+            nlp.enable_pipe(owner)
+            listed = printable(", ".join(sorted(labels.intersection(kept))))
+            say(f"The old model stays as it is, as '{owner}', for {listed}.")
+        if self:
+            pipe.keep = nlp.get_pipe_config(name)["keep"] = kept
 
 
-def predict_entities(nlp: Language, name: str, docs: list[Doc]) -> Iterator[list[TokenSpan]]:
-    """What the named recognizer, even a disabled one, finds on each Doc's own tokens."""
-    pipe: Any = nlp.get_pipe(name)
-    later = nlp.component_names[nlp.component_names.index(name) :]
-    skipped = [*later, *recognizer_names(nlp), *stock_recognizers(nlp)]
-    for start in range(0, len(docs), _BATCH_DOCS):
-        batch = docs[start : start + _BATCH_DOCS]
-        inputs = [set_norms(unlabelled_copy(doc, nlp.vocab), nlp) for doc in batch]
-        with uncalibrated():
-            outputs = list(pipe.pipe(nlp.pipe(inputs, disable=skipped)))
-        for doc, output in zip(batch, outputs, strict=True):
-            # By characters, since a component may have merged tokens.
-            spans = (doc.char_span(e.start_char, e.end_char, e.label_) for e in output.ents)
-            yield [TokenSpan(span.start, span.end, span.label_) for span in spans if span]
+def _labels_found(nlp: Language) -> Iterator[tuple[str, str]]:
+    """Each trained recognizer, from the last, with each label of its that later ones let pass."""
+    passing = None
+    pipe: Any
+    for name, pipe in reversed(nlp.components):
+        is_recognizer = nlp.get_pipe_meta(name).factory in (FACTORY, *STOCK_FACTORIES)
+        if is_recognizer and not lacks_weights(pipe) and not getattr(pipe, "spans_key", None):
+            yield from ((name, label) for label in pipe.labels if label in (passing or pipe.labels))
+            passing = getattr(pipe, "keep", None) or passing
+
+
+def _copy(source: Language, name: str) -> tuple[dict[str, Any], bytes]:
+    source = with_own_encoder(source, name)
+    settings = dict(source.config.interpolate()["components"][name])
+    if settings["factory"] == FACTORY:  # Sentence starts would bind the later recognizer.
+        settings |= {"pretrained": None, "set_sentences": False, "keep": None}
+    return settings, source.get_pipe(name).to_bytes(exclude=["vocab"])  # type: ignore[attr-defined]

@@ -109,7 +109,7 @@ class Labelling:
                         f"{place}: the teacher's tokenizer changes the text, so its offsets would "
                         "not fit. Use a tokenizer that keeps the text."
                     )
-                yield to_json_line(text, [(entity, None) for entity in doc.ents], {})
+                yield to_json_line(text, {None: [(entity, None) for entity in doc.ents]}, {})
 
     def _read_notes(self) -> dict[str, Any]:
         try:

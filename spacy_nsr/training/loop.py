@@ -15,7 +15,6 @@ from spacy.training.loop import create_before_to_disk_callback, train_while_impr
 
 from ..pipeline import SkipChainRecognizer
 from ..progress import say, with_progress
-from .calibration import calibrate
 from .checkpoints import (
     FORMAT,
     Checkpoint,
@@ -30,6 +29,7 @@ from .resuming import changes
 from .roles import Roles, clear_listeners
 
 _NEARLY_PERFECT = 0.995
+_QUICK_SAVE, _SAVES_APART = 1.0, 50  # seconds, and times the length of a slower save
 
 
 class Step(NamedTuple):
@@ -93,9 +93,12 @@ class Run:
         dev: Development,
         folder: RunFolder | None,
         identity: dict[str, Any],
+        notes: Mapping[str, Any] | None = None,
     ) -> None:
+        """`notes` are what short runs found out before this one. The checkpoint keeps them."""
         self.nlp, self.roles, self.plan, self.dev, self.folder = nlp, roles, plan, dev, folder
         self.facts = {"identity": identity, "settings": plan.settings(), "began_in": FORMAT}
+        self.facts |= {"notes": notes} if notes else {}
         self.pipes: dict[str, Any] = {name: nlp.get_pipe(name) for name in roles.trained}
         self.models = [pipe.model for pipe in self.pipes.values()]
         self.recognizer = self.pipes[roles.recognizer]
@@ -106,6 +109,7 @@ class Run:
         self.best: Snapshot | None = None
         self.curve = _Curve()
         self.loss = 0.0  # since the last evaluation
+        self._is_model_stale, self._next_save = False, 0.0
 
     def train(self, examples: list[Example], checkpoint: Checkpoint | None) -> dict[str, Any]:
         """Leave the best weights in the pipeline, calibrated, and return their scores."""
@@ -116,9 +120,14 @@ class Run:
             self._share_labels()
             self._save_checkpoint(0)
         clear_listeners(self.recognizer)
-        say(f"{'Epoch':>5} {'Step':>7} {'Loss':>12} {'P':>6} {'R':>6} {self.dev.measure:>6}")
+        if self.dev.judges:
+            say(f"{'Epoch':>5} {'Step':>7} {'Loss':>12} {'P':>6} {'R':>6} {self.dev.measure:>6}")
         try:
-            if getattr(self.recognizer, "is_trained", False) and not self.history:
+            if (
+                self.dev.judges
+                and getattr(self.recognizer, "is_trained", False)
+                and not self.history
+            ):
                 self._judge(-1, 0)  # Training may do only harm.
             self._take_steps(with_progress(batches, "Training", total, "steps", start), start)
         finally:  # An interrupt, too, leaves the best weights so far.
@@ -127,6 +136,8 @@ class Run:
                 self._restore_best(self.best)
                 if not self.folder:  # What was saved has been calibrated.
                     self._calibrate()
+                elif self._is_model_stale:
+                    self._save_model(self.folder)
         assert self.best
         return dict(self.best.facts["scores"])
 
@@ -141,19 +152,19 @@ class Run:
             epoch, self.loss = taken.epoch, self.loss + taken.loss
             self.curve.words += taken.words
             self.curve.seconds += taken.seconds
-            if step % frequency == 0:
+            if step % frequency == 0 and self.dev.judges:
                 self._judge(step, epoch)
             if reason := self._reason_to_stop(step):
                 say(f"Stopping: {reason}.")
                 break
             if (step + 1) % frequency == 0:
                 self._save_checkpoint(step + 1)
-        if self.history[-1]["step"] < step:
+        if not self.history or self.history[-1]["step"] < step:
             self._judge(step, epoch)
         is_last_epoch = epoch + 1 == self.training["max_epochs"]
         if is_last_epoch and not reason and self._improved_at() == step:
             say("Still improving at the last epoch: raise training.max_epochs.")
-        elif epoch == 0 and step >= start and not (reason or is_last_epoch):
+        elif epoch == 0 and step >= start and self.dev.judges and not (reason or is_last_epoch):
             say("Training ended within its first epoch: raise training.max_steps.")
 
     def _before_update(self, step: int, epoch: int) -> None:
@@ -161,7 +172,7 @@ class Run:
             self.training["before_update"](self.nlp, {"step": step, "epoch": epoch})
 
     def _reason_to_stop(self, step: int) -> str | None:
-        if not (patience := self.training["patience"]):
+        if not (patience := self.training["patience"]) or not self.dev.judges:
             return None
         if step - self._improved_at() >= patience:
             return f"no improvement in {patience:,} steps"
@@ -198,13 +209,16 @@ class Run:
                 self.best = Snapshot(self.history[-1], self._weights())
                 if self.folder:
                     self.folder.save("best", self.best)
-                    self._save_model(self.folder)
+                    self._is_model_stale = True
+                    if time.monotonic() >= self._next_save:
+                        self._save_model(self.folder)
         self.curve.add_point(step, scores.get("ents_f", 0.0))
         if self.folder:
             self.folder.save_curve(self.curve.points)
         place = f"{epoch:5} {step:7} {loss:12.2f}" if step >= 0 else f"{'Before training':>26}"
         figures = " ".join(f"{100 * scores.get(f'ents_{key}', 0.0):6.2f}" for key in "prf")
-        say(f"{place} {figures}{'  best' if is_best else ''}")
+        if self.dev.judges:
+            say(f"{place} {figures}{'  best' if is_best else ''}")
 
     def _evaluate(self) -> tuple[float, dict[str, Any]]:
         """The score by which weights are chosen, and the scores that are saved."""
@@ -218,7 +232,7 @@ class Run:
     def _calibrate(self) -> None:
         # Development data that has no say in the choice of weights may have been trained on.
         if isinstance(self.recognizer, SkipChainRecognizer) and any(self.score_weights.values()):
-            calibrate(self.nlp, self.dev.examples, self.roles.recognizer)
+            self.dev.calibrate()
 
     def _publish_scores(self, scores: dict[str, Any]) -> None:
         """Callbacks read them here. The frozen components' scores still hold, but not the speed."""
@@ -245,7 +259,17 @@ class Run:
         self._publish_scores(best.facts["scores"])
 
     def _save_model(self, folder: RunFolder) -> None:
-        folder.save_model(create_before_to_disk_callback(self.training["before_to_disk"])(self.nlp))
+        began = time.monotonic()
+        nlp = create_before_to_disk_callback(self.training["before_to_disk"])(self.nlp)
+        scores = nlp.meta["performance"]
+        if not self.dev.is_gold:  # Or its card would show them as measured.
+            others = {key: value for key, value in scores.items() if not key.startswith("ents_")}
+            nlp.meta["performance"] = others | {"ents_agreement": scores.get("ents_f")}
+        folder.save_model(nlp)
+        nlp.meta["performance"] = scores
+        # A large table of vectors takes seconds to write. The checkpoint always has the best.
+        spent, self._is_model_stale = time.monotonic() - began, False
+        self._next_save = began + _SAVES_APART * spent * (spent > _QUICK_SAVE)
 
     def _save_checkpoint(self, next_step: int) -> None:
         if self.folder:

@@ -26,7 +26,7 @@ from ..config import USUAL_TOKENIZER
 from ..corpus.traces import without_traces
 from ..output import check_pipeline_output, replacing, write_file, write_pipeline
 from ..progress import say
-from .checkpoints import Checkpoint, Snapshot, read_snapshot, write_snapshot
+from .checkpoints import HAS_START, Checkpoint, Snapshot, read_snapshot, write_snapshot
 
 MODEL, LABELS = "model-best", "model-labelled"
 
@@ -72,6 +72,10 @@ class RunFolder:
     @property
     def resumes(self) -> bool:
         return self._resume and self._file("last").exists()
+
+    @property
+    def began_from_a_start(self) -> bool:
+        return self._load("last")[0].facts["identity"][HAS_START]
 
     def begin(self, nlp: Language) -> Checkpoint | None:
         """Fail now if the pipeline could not be saved. Gives the checkpoint to resume, if any."""

@@ -36,6 +36,7 @@ _STEPS_PER_ROOT, _FEWEST_STEPS, _ROUNDING = 6.5, 200, 50
 # A small development set gets few evaluations, or it would choose early weights by luck.
 _EVALUATIONS, _FEW_EVALUATIONS, _FREQUENCY_RANGE = 10, 2, (25, 1000)
 _LONGEST_WARMUP = 100
+_COPIED_TOKENS, _MOST_COPIES = 100_000, 8
 
 
 class Plan:
@@ -52,6 +53,7 @@ class Plan:
             )
         self._read_options = checked_options(read_options)
         self._overrides = overrides
+        self.n_copies = 0  # of the training data, with other names
         self._shipped = None if isinstance(config, Config) or not is_shipped(config) else config
         if isinstance(config, Config):
             text = config.to_str(interpolate=False)
@@ -90,15 +92,28 @@ class Plan:
     def scale_to(self, n_tokens: int, has_weights: bool, has_small_dev: bool) -> None:
         """Fit the length of training to the data, but for the settings that the user chose."""
         settings = self.settings()
-        chosen = {key: value for key, value in settings.items() if self._is_overridden(key)}
+        chosen = {key: value for key, value in settings.items() if self.is_overridden(key)}
         for key, value in length_for(n_tokens, has_weights, has_small_dev, chosen).items():
             if key in settings:
                 util.set_dot_to_object(self._config, key, value)
 
+    def add_copies(self, n_tokens: int) -> None:
+        """Trained weights soon know a few sentences by heart, unless their names change."""
+        self.n_copies = min(_COPIED_TOKENS // n_tokens, _MOST_COPIES)
+
+    def with_steps(self, steps: int) -> "Plan":
+        """The same plan, with a schedule that ends after this many steps."""
+        plan = deepcopy(self)
+        plan.training.update(max_steps=steps, max_epochs=0)
+        schedule = plan.training["optimizer"].get("learn_rate")
+        if isinstance(schedule, dict) and {"total_steps", "warmup_steps"} <= schedule.keys():
+            schedule.update(total_steps=steps, warmup_steps=min(steps // 10, _LONGEST_WARMUP))
+        return plan
+
     def drop_weight_decay(self) -> None:
         """Unless the user chose it. Decay towards zero would erase what a start has learnt."""
         optimizer = self.training["optimizer"]
-        if self._shipped and "L2" in optimizer and not self._is_overridden("training.optimizer.L2"):
+        if self._shipped and "L2" in optimizer and not self.is_overridden("training.optimizer.L2"):
             optimizer["L2"] = 0.0
 
     def fall_back_on(self, earlier: Mapping[str, Any]) -> None:
@@ -109,7 +124,7 @@ class Plan:
         chosen = {
             key: value
             for key, value in self.settings().items()
-            if self._is_overridden(key) or value != shipped.get(key)
+            if self.is_overridden(key) or value != shipped.get(key)
         }
         blocks = nested({**earlier, **chosen})
         self.training = self._config["training"] = blocks["training"]
@@ -121,7 +136,7 @@ class Plan:
         blocks = load_config(self._shipped)["components"] if self._shipped else {}
         return util.dict_to_dot(blocks.get(name, {}))
 
-    def _is_overridden(self, key: str) -> bool:
+    def is_overridden(self, key: str) -> bool:
         return any(f"{key}.".startswith(f"{override}.") for override in self._overrides)
 
     def resolve(self) -> dict[str, Any]:

@@ -19,9 +19,11 @@ from .start import take_architecture
 _DATA = "the training data", "the development data"
 
 
-def data_identity(train: list[Example], dev: list[Example], has_start: bool) -> dict[str, Any]:
+def data_identity(
+    train: list[Example], dev: list[Example] | None, has_start: bool
+) -> dict[str, Any]:
     """Nothing of the start itself: a ready-made model may change, and a checkpoint has weights."""
-    identity: dict[str, Any] = dict(zip(_DATA, map(_fingerprint, (train, dev)), strict=True))
+    identity: dict[str, Any] = dict(zip(_DATA, map(_fingerprint, (train, dev or [])), strict=True))
     return identity | {HAS_START: has_start}
 
 
@@ -65,13 +67,14 @@ def restore_component(
 
 
 def check_same_run(
-    checkpoint: Checkpoint, identity: Mapping[str, Any], has_kept_labels: bool
+    checkpoint: Checkpoint, identity: Mapping[str, Any], had_other_data: bool
 ) -> None:
     then = checkpoint.identity
     differing = [key for key, _, _ in changes(then, identity)]
     if checkpoint.has_old_defaults:
-        # It lacks later settings, and its fingerprints cover labels that the start added then.
-        differing = [k for k in differing if k in then and not (has_kept_labels and k in _DATA)]
+        # It lacks later settings. It also added kept labels to its data, and gave a teacher's
+        # labels the place of gold ones.
+        differing = [k for k in differing if k in then and not (had_other_data and k in _DATA)]
     if differing:
         raise ValueError(
             f"Cannot resume the run in {checkpoint.folder}: {differing[0]} is not the same. "

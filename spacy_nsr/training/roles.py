@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spacy.language import Language
+from spacy.util import load_model_from_config
 from thinc.api import Model
 
 from ..ml.frozen import FROZEN_NAME
@@ -64,7 +65,8 @@ def assign_roles(nlp: Language, recognizer: str, frozen: Collection[str] = ()) -
     own = [n for n in encoders if n not in frozen and _listening_to(nlp, n) == [recognizer]]
     first = upstream.index(encoders[0]) if encoders else len(upstream)
     after = [n for n in nlp.pipe_names[len(upstream) + 1 :] if not lacks_weights(nlp.get_pipe(n))]
-    while after and not _may_set_entities(nlp, after[-1]):
+    has_own_group = bool(getattr(nlp.get_pipe(recognizer), "spans_key", None))
+    while after and (has_own_group or not _may_set_entities(nlp, after[-1])):
         after.pop()
     roles = Roles(upstream[:first], [*upstream[first:], recognizer], [*own, recognizer], after)
     for name in [*roles.before, *roles.annotating]:
@@ -79,6 +81,8 @@ def assign_roles(nlp: Language, recognizer: str, frozen: Collection[str] = ()) -
 def _may_set_entities(nlp: Language, name: str) -> bool:
     """Few users' components declare what they assign, and `span_ruler` declares too little."""
     meta = nlp.get_pipe_meta(name)
+    if meta.factory == FACTORY:
+        return not nlp.get_pipe(name).spans_key  # type: ignore[attr-defined]
     declares_nothing = not (meta.assigns or meta.retokenizes)
     return "doc.ents" in meta.assigns or declares_nothing or meta.factory == "span_ruler"
 
@@ -94,6 +98,16 @@ def encoders_of(nlp: Language, recognizer: str) -> list[str]:
             f"is that encoder: {upstream}. Add or enable its tok2vec or transformer."
         )
     return encoders
+
+
+def with_own_encoder(source: Language, name: str) -> Language:
+    """The pipeline or, if the component listens, a copy in which it holds that encoder itself."""
+    if not listeners(source.get_pipe(name)):
+        return source
+    copy = load_model_from_config(source.config, vocab=source.vocab)
+    copy.from_bytes(source.to_bytes(exclude=["vocab"]), exclude=["vocab"])
+    copy.replace_listeners(encoders_of(copy, name)[-1], name, ["model.tok2vec"])
+    return copy
 
 
 def nodes(pipe: Any) -> list[Model]:

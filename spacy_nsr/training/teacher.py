@@ -4,7 +4,7 @@ import shlex
 import time
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,22 +13,15 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..corpus.errors import CorpusWarning, Notices, printable
-from ..corpus.files import find_files
-from ..corpus.options import ReadOptions
-from ..corpus.reading import may_hold_labels, read_docs, read_entries
-from ..corpus.source import display_name
+from ..corpus.errors import CorpusWarning, printable
 from ..evaluation.labels import LabelChoice
 from ..progress import say
-from .data import Data, describe, entity_labels, items_of, load_examples
+from .data import Data, entity_labels, items_of, load_examples
 from .development import Development
-from .labelling import Labelling, Text
+from .labelling import Labelling
+from .material import Material, read_material
 from .output import LABELS
-from .plan import Plan
 
-# A longer text is cut, so that a book in one file can be resumed, and part of it held out.
-_MAX_CHARACTERS = 10_000
-_BREAKS = ("\n\n", ".\n", ". ", "\n", " ")  # the best place for a cut first
 _MOST_FOREIGN = 0.05  # of the entities. Small development data may lack a rare label by chance.
 _EVERY_TEXT_WAS_READ = {"empty": "outside"}
 
@@ -40,49 +33,49 @@ class Teacher:
             Labelling(nlp, folder / f"{name}.jsonl", folder / "checkpoint" / f"{name}.json")
             for name in (LABELS, f"{LABELS}-dev")
         )
+        self._labelled: dict[str, Doc] = {}
         self._beside_gold: list[Example] = []  # its labels for the texts of gold development data
 
-    def label(
-        self, student: Language, plan: Plan, train: Data, dev: Data | None
-    ) -> tuple[list[Example], list[Example] | None]:
-        """The data to learn from. Development data that has entities of its own keeps them."""
-        texts = read_texts(student, train, "train", plan.read_options("train"))
-        examples = (
-            None if dev is None else self._development(student, dev, plan.read_options("dev"))
-        )
-        self._train.run(texts, self._resume)
-        return self._read(student, self._train, "train"), examples
+    def label(self, student: Language, material: Material) -> dict[str, Doc]:
+        """For each text, a Doc of the student's with the teacher's entities."""
+        self._train.run(material.all_texts, self._resume)
+        docs = (example.reference for example in self._read(student, self._train, "train"))
+        self._labelled = {doc.text: doc for doc in docs}
+        return self._labelled
 
-    def _development(
-        self, student: Language, dev: Data, options: Mapping[str, Any]
-    ) -> list[Example]:
+    def development(
+        self, student: Language, dev: Data, options: Mapping[str, Any], others: Collection[str]
+    ) -> tuple[list[Example], bool]:
+        """The data, and whether it is gold. `others` are labels that need no teacher."""
         dev = dev if isinstance(dev, str | PathLike) else list(items_of(student, dev))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", CorpusWarning)  # It is read again, as gold.
-            texts = read_texts(student, dev, "dev", options)
-            is_gold = _has_entities(student, dev, options)
-        gold = load_examples(student, dev, "dev", options, self._choice) if is_gold else None
+            material = read_material(student, dev, "dev", options, LabelChoice())
+        texts = material.all_texts
+        gold = load_examples(student, dev, "dev", options, self._choice) if material.gold else None
         is_new = not self._dev.target.exists()
         self._dev.run(texts, self._resume)
         try:
             labelled = self._read(student, self._dev, "dev")
             if gold:
-                self._check_labels(labelled, gold)
+                self._check_labels(labelled, gold, others)
                 self._beside_gold = labelled
         except ValueError:
             if is_new:  # Or the mended command would need --force.
                 self._dev.target.unlink()
             raise
-        return gold or labelled
+        return gold or labelled, bool(gold)
 
     def _read(self, student: Language, labelling: Labelling, split: str) -> list[Example]:
         return load_examples(student, labelling.target, split, _EVERY_TEXT_WAS_READ, self._choice)
 
-    def _check_labels(self, labelled: list[Example], gold: list[Example]) -> None:
+    def _check_labels(
+        self, labelled: list[Example], gold: list[Example], others: Collection[str]
+    ) -> None:
         """Weights chosen and calibrated on other labels than the teacher's would be of no use."""
         theirs, ours = entity_labels(labelled), entity_labels(gold)
         declared = (label for labels in self._nlp.pipe_labels.values() for label in labels)
-        untaught = set(ours) - {*theirs, *map(self._choice.name_of, declared)}
+        untaught = set(ours) - {*theirs, *others, *map(self._choice.name_of, declared)}
         unasked = set(theirs) - {*ours, *(self._choice.labels or ())}
         sides = (ours, untaught), (theirs, unasked)
         if all(
@@ -108,76 +101,17 @@ class Teacher:
         )
 
     def compare(self, dev: Development) -> dict[str, float]:
-        """The student's F1 against the teacher on held-out text, and the ratio of their speeds."""
-        labelled = [example.reference for example in self._beside_gold] or dev.gold
+        """The student's agreement with the teacher on held-out text, and their speeds' ratio."""
+        labelled = [example.reference for example in self._beside_gold]
+        labelled = labelled or [self._labelled.get(doc.text, doc) for doc in dev.gold]
         began = time.perf_counter()
         examples = dev.predict_on_strings(labelled)
         n_tokens = sum(map(len, examples))
         ours, theirs = n_tokens / (time.perf_counter() - began), self._train.tokens_a_second()
         agreement = dev.score(examples).overall.f1
         say(
-            f"On {n_tokens:,} held-out tokens, the student agrees with the teacher at F1 "
+            f"On {n_tokens:,} held-out tokens, the student agrees with the teacher at "
             f"{100 * agreement:.2f}. It is {ours / theirs:.1f} times as fast: {ours:,.0f} tokens "
             f"a second against {theirs:,.0f}."
         )
         return {"teacher_agreement": agreement, "teacher_speedup": ours / theirs}
-
-
-def read_texts(nlp: Language, data: Data, argument: str, options: Mapping[str, Any]) -> list[Text]:
-    """The texts that are not blank, without any entities that they have."""
-    texts = [
-        Text(place, piece)
-        for place, text in _whole_texts(nlp, data, argument, ReadOptions(**options))
-        for piece in _pieces(text)
-        if piece.strip()
-    ]
-    if not texts:
-        raise ValueError(f"{describe(data, argument)} has no text for the teacher to label.")
-    return texts
-
-
-def _has_entities(nlp: Language, data: Data, options: Mapping[str, Any]) -> bool:
-    for item in items_of(nlp, data):
-        match item:
-            case PathLike():
-                if _file_has_entities(nlp, Path(item), options):
-                    return True
-            case Doc(ents=[_, *_]) | Example(reference=Doc(ents=[_, *_])) | (_, dict()):
-                return True
-    return False
-
-
-def _file_has_entities(nlp: Language, path: Path, options: Mapping[str, Any]) -> bool:
-    settings = ReadOptions(**options)
-    if not any(may_hold_labels(file, nlp.vocab, settings) for file in find_files(path)):
-        return False
-    return any(doc.ents for doc in read_docs(path, nlp, **{"empty": "unknown", **options}))
-
-
-def _whole_texts(nlp: Language, data: Data, argument: str, options: ReadOptions) -> Iterator[Text]:
-    for i, item in enumerate(items_of(nlp, data)):
-        place = f"{argument}[{i}]"
-        match item:
-            case PathLike():
-                path, notices = Path(item), Notices()
-                name, files = display_name(path), find_files(path)
-                for entry in read_entries(name, files, nlp.vocab, options, notices, gold=False):
-                    yield Text(entry.first_place, entry.text)
-                notices.give()
-            case (str() as text) | (str() as text, dict()) | Doc(text=text) | Example(text=text):
-                yield Text(place, text)
-            case _:
-                raise TypeError(
-                    f"{place} is a {type(item).__name__}. Give texts, Docs or the path of a file."
-                )
-
-
-def _pieces(text: str) -> Iterator[str]:
-    start = 0
-    while len(text) - start > _MAX_CHARACTERS:
-        earliest, end = start + _MAX_CHARACTERS // 2, start + _MAX_CHARACTERS
-        places = ((text.rfind(mark, earliest, end), len(mark)) for mark in _BREAKS)
-        end = next((place + length for place, length in places if place >= 0), end)
-        yield text[start:end]
-        start = end
-    yield text[start:]

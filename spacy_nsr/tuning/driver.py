@@ -20,13 +20,11 @@ from ..pipeline.cover import Cover
 from ..pipeline.hints import Hint, NameList, UpstreamSpans
 from ..pipeline.learnt import Learnt, Tuning
 from ..training.calibration import fit_logistic
+from ..training.name_lists import NameFile, Names, NamesByLabel, by_label, tokenise_names
 from . import checks
 from .dev_set import DevSet, Verdicts
-from .name_lists import NameFile, tokenise_names
 from .promises import precision_threshold, recall_threshold
 from .weights import f1, weigh_hint
-
-Names = str | Path | Iterable[str]  # a file, or the names themselves
 
 _FEW_PREDICTIONS = 100
 
@@ -86,7 +84,7 @@ def tune(
     *,
     recall: Mapping[str, float] | None = None,
     precision: Mapping[str, float] | None = None,
-    names: Mapping[str, Names] | Iterable[tuple[str, Names]] = (),
+    names: NamesByLabel = (),
     spans: Iterable[str] = (),
     label_map: Mapping[str, str] | None = None,
     raw_text: bool = False,
@@ -105,7 +103,7 @@ def tune(
     RAISES (ValueError): If the data cannot bear out a promise. The pipeline is then unchanged.
     """
     pipe = find_recognizer(nlp)
-    lists = list(names.items() if isinstance(names, Mapping) else names)
+    lists = by_label(names)
     keys = [spans] if isinstance(spans, str) else list(spans)
     job = _Job(recall or {}, precision or {}, lists, keys, label_map or {}, raw_text, held_out)
     # The caller's Docs must be made before the zone, whose words are forgotten at its end.

@@ -145,10 +145,11 @@ def test_a_start_brings_its_tokenizer_and_its_model(train):
 def test_a_start_inside_a_base_keeps_labels_of_both(train, base):
     rename_label("PER", "HUMAN")
     output = train("--base", "base", "--start-from", FORMAT_1, "--keep", "PER,DATE")
-    assert "to be kept: DATE" in output
+    assert "as 'ner', for DATE" in output and "as 'nsr_kept', for PER" in output
     nlp = spacy.load("out/model-best")
-    assert nlp.pipe_names == ["sentencizer", "nsr_ner", "entity_ruler"]
-    assert nlp.get_pipe("nsr_ner").labels == ("DATE", "HUMAN", "LOC", "ORG", "PER")
+    assert nlp.pipe_names == ["sentencizer", "ner", "nsr_kept", "nsr_ner", "entity_ruler"]
+    assert nlp.get_pipe("nsr_ner").labels == ("HUMAN", "LOC", "ORG")
+    assert nlp.get_pipe("nsr_ner").keep == ["DATE", "PER"]
 
 
 def test_the_labels_of_a_bases_ner_are_kept(train, base):
@@ -159,7 +160,10 @@ def test_the_labels_of_a_bases_ner_are_kept(train, base):
         ner.update([gold], sgd=optimizer)
     base.to_disk("base")
     train("--base", "base", "--keep", "DATE", *SMALL)
-    assert spacy.load("out/model-best").get_pipe("nsr_ner").labels == ("DATE", "LOC", "ORG", "PER")
+    nlp = spacy.load("out/model-best")
+    assert weights(nlp, ["ner"]) == weights(base, ["ner"])
+    nlp.get_pipe("nsr_ner").min_confidence = 1.0  # After two steps it would claim any word.
+    assert [(ent.text, ent.label_) for ent in nlp("on Monday .").ents] == [("Monday", "DATE")]
     assert "Choose from DATE, GPE" in train("--base", "base", "--keep", "X", "--force", status=1)
 
 
@@ -170,13 +174,14 @@ def test_every_option_takes_a_shipped_pipeline(train, tmp_path, monkeypatch):
     monkeypatch.chdir("work")
     monkeypatch.setattr(pretrained, "__file__", str(tmp_path / "__init__.py"))
     rename_label("PER", "HUMAN")
-    for arguments, labels in [
-        (["--base", "en_nsr"], ("HUMAN", "LOC", "ORG")),
-        (["--base", "en_nsr", "--keep", "all"], ("HUMAN", "LOC", "ORG", "PER")),
-        (["--start-from", "en_nsr", "--teacher", "en_nsr"], ("LOC", "ORG", "PER")),
+    for arguments, kept in [
+        (["--base", "en_nsr"], None),
+        (["--base", "en_nsr", "--keep", "all"], ["PER"]),
+        (["--start-from", "en_nsr", "--teacher", "en_nsr", "--map", "PER=HUMAN"], None),
     ]:
         train(*arguments, "--force")
-        assert spacy.load("out/model-best").get_pipe("nsr_ner").labels == labels
+        pipe = spacy.load("out/model-best").get_pipe("nsr_ner")
+        assert (pipe.labels, pipe.keep) == (("HUMAN", "LOC", "ORG"), kept)
     assert "Use --start-from to get" in train("--vectors", "en_nsr", "--force", *MODEL, status=1)
 
 
@@ -363,3 +368,39 @@ def test_a_callback_that_changes_the_tokenizer_is_applied_or_refused(train, opti
 def test_another_tokenizer_may_be_named(train):
     train(*SMALL, "--lang", "zh", "--nlp.tokenizer.@tokenizers", "spacy.Tokenizer.v1")
     assert len(spacy.load("out/model-best").make_doc("two words")) == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "start"),
+    [
+        ([], "en_nsr"),
+        (["--lang", "nl"], "xx_nsr"),
+        (["--start-from", "none"], None),
+        (["--config", "nsr"], None),
+        (["--base", "blank:en"], None),
+        (["--components.nsr_ner.model.tok2vec.width", "64"], None),
+    ],
+)
+def test_the_default_start_is_the_ready_made_model_for_the_language(tmp_path, flags, start):
+    (data := tmp_path / "few.conll").write_text("Ana B-X\nrows O\n\nBo B-X\nswims O\n")
+    arguments = ["train", data, "--dev", data, "--output", tmp_path / "run", *flags]
+    arguments = [*map(str, arguments), "--training.max_steps", "1"]
+    for more in [], ["--resume"]:
+        result = CliRunner().invoke(app, [*arguments, *more])
+        assert result.exit_code == 0, result.output
+        assert (f"Starting from {start}" in result.stderr) == bool(start and not more)
+        nlp = spacy.load(tmp_path / "run" / "model-best")
+        own = [source["name"].split()[0] for source in nlp.meta.get("sources", [])]
+        assert (start in own) == bool(start) and nlp.lang == ("nl" if "nl" in flags else "en")
+
+
+def test_names_are_read_from_a_file_for_raw_text(tmp_path):
+    lines = [f"She took {drug} on day {n}." for n in range(12) for drug in ("aspirin", "heparin")]
+    (texts := tmp_path / "notes.txt").write_text("\n".join(lines))
+    (names := tmp_path / "drugs.txt").write_text("\ufeffAspirin\r\naspirin\r\n", "utf8")
+    arguments = ["train", texts, "--input-format", "lines", "--names", f"DRUG={names}"]
+    arguments += ["--output", tmp_path / "run", "--training.max_steps", "20"]
+    result = CliRunner().invoke(app, list(map(str, arguments)))
+    assert "The list for DRUG has 12 matches." in result.stderr and "F1" not in result.output
+    doc = spacy.load(tmp_path / "run" / "model-best")("She took heparin on day 3.")
+    assert [(ent.text, ent.label_) for ent in doc.ents] == [("heparin", "DRUG")]

@@ -10,6 +10,7 @@ from spacy.tokens import Span
 from spacy_nsr import fit, pretrained
 from spacy_nsr.config import load_config
 from spacy_nsr.corpus.examples import make_examples
+from spacy_nsr.pipeline import find_recognizer
 from spacy_nsr.training.development import Development
 from spacy_nsr.training.loop import Run
 from spacy_nsr.training.plan import length_for
@@ -243,40 +244,58 @@ def test_millions_of_words_get_several_epochs():
     assert length_for(4_000_000, False, False, {})["training.max_steps"] * 600 > 3 * 4_000_000
 
 
+def found(nlp, docs, labels):
+    inputs = (example.predicted for example in make_examples(nlp, docs))
+    return [[span for span in spans(doc) if span[2] in labels] for doc in nlp.pipe(inputs)]
+
+
 @pytest.mark.parametrize("way", ["start_from", "training on"])
-def test_kept_labels_are_not_forgotten(way, trained_path, capsys, caplog):
+def test_kept_labels_stay_as_they_were_though_the_data_shows_none(way, trained_path, tmp_path):
+    old = spacy.load(trained_path)
     nlp = default_nlp() if way == "start_from" else spacy.load(trained_path)
     options = {"start_from": trained_path} if way == "start_from" else {}
-    train, dev = days(nlp, "train", 30), days(nlp, "dev", 10)
-    longer = SCHEDULE | {"training.max_steps": 150, "training.eval_frequency": 150}
-    longer["training.optimizer.learn_rate.initial_rate"] = 0.01
-    scores = fit(nlp, train, dev, keep="PER, LOC", overrides=longer, **options)
+    train = [make_doc(nlp, f"it was late on {day}day/B-DAY .") for day in ("Mon", "Fri", "Sun")]
+    train += days(nlp, "train", 30)
+    longer = SCHEDULE | {"training.max_steps": 100, "training.eval_frequency": 100}
+    options |= {"keep": "PER, LOC", "overrides": longer, "output": tmp_path}
+    scores = fit(nlp, train, days(nlp, "dev", 10), **options)
     assert list(scores["ents_per_type"]) == ["DAY"]  # Only the user's labels judge the weights.
     assert scores["ents_f"] > 0.8
-    assert {ent.label_ for doc in train + dev for ent in doc.ents} == {"DAY"}
-    after = nlp.evaluate(make_examples(nlp, relabelled(nlp, "dev", 10, {})))["ents_per_type"]
-    assert after["PER"]["f"] > 0.7 and after["LOC"]["f"] > 0.7 and after["ORG"]["r"] < 0.2
-    assert "On the kept labels it agrees with the old model" in capsys.readouterr().err
-    assert ("has no ORG, which the model will unlearn" in caplog.text) == (way == "training on")
+    for result in nlp, spacy.load(tmp_path / "model-best"):
+        assert result.pipe_names == ["nsr_kept", "nsr_ner"]
+        assert find_recognizer(result).labels == ("DAY",)
+        docs = relabelled(result, "test", 10, {})
+        expected = found(old, docs, {"PER", "LOC"})
+        assert any(expected) and found(result, docs, {"PER", "LOC", "ORG"}) == expected
 
 
-def test_kept_entities_give_way_to_gold_and_unknown_tokens(trained_nlp, untrained):
-    nlp = default_nlp()
-    doc = relabelled(nlp, "train", 1, {})[0]
-    found = trained_nlp(next(make_examples(trained_nlp, [doc])).predicted)
-    first, second, *others = spans(found)
-    doc.set_ents([Span(doc, first[0], first[0] + 1, "X")], missing=[doc[second[0] : second[1]]])
-    fit(nlp, [doc], [doc], start_from=trained_nlp, keep="all")
-    for examples in untrained[0]:
-        assert spans(examples[0].reference) == [(first[0], first[0] + 1, "X"), *others]
-    assert nlp.get_pipe("nsr_ner").labels == ("LOC", "ORG", "PER", "X")
+def test_keeping_changes_nothing_of_what_the_new_model_learns(trained_nlp):
+    keeping, plain = default_nlp(), default_nlp()
+    for nlp, keep in (keeping, "all"), (plain, ()):
+        tiny_fit(nlp, days(nlp, "train", 9), days(nlp, "dev", 9), start_from=trained_nlp, keep=keep)
+    assert weights(keeping, ["nsr_ner"]) == weights(plain)
 
 
-def test_a_kept_label_that_the_texts_lack_is_warned_of(trained_nlp, untrained, caplog):
-    nlp = default_nlp()
-    docs = [make_doc(nlp, "the plan was late/B-X .")]
-    fit(nlp, docs, docs, start_from=trained_nlp, keep=["PER"])
-    assert "found no PER in the training data" in caplog.text
+def test_a_second_label_keeps_the_first_and_what_that_kept(trained_nlp):
+    first, second = default_nlp(), default_nlp()
+    data_of_days = days(first, "train", 16), days(first, "dev", 5)
+    tiny_fit(first, *data_of_days, start_from=trained_nlp, keep=["LOC"])
+    tiny_fit(
+        second, *data(second, {"PER": "X", "LOC": None, "ORG": None}), start_from=first, keep="all"
+    )
+    assert second.pipe_names == ["nsr_kept", "nsr_kept2", "nsr_ner"]
+    assert second.get_pipe("nsr_ner").keep == ["DAY", "LOC"]
+    assert list(weights(second).values())[:2] == list(weights(first).values())
+
+
+def test_a_run_that_keeps_labels_resumes(trained_nlp, tmp_path, monkeypatch):
+    unbroken, resumed = default_nlp(), default_nlp()
+    options = {"start_from": trained_nlp, "keep": "all", "train": days(unbroken, "train", 16)}
+    options["dev"] = days(unbroken, "dev", 5)
+    tiny_fit(unbroken, **options)
+    fit_until(7, monkeypatch, default_nlp(), output=tmp_path, **options)
+    tiny_fit(resumed, output=tmp_path, resume=True, **options)
+    assert weights(resumed) == weights(unbroken)
 
 
 def test_a_label_with_a_comma_is_kept(trained_nlp, untrained):
@@ -285,7 +304,27 @@ def test_a_label_with_a_comma_is_kept(trained_nlp, untrained):
     tiny_fit(
         nlp, days(nlp, "train", 9), days(nlp, "dev", 9), start_from=start, keep="Name, full,LOC"
     )
-    assert nlp.get_pipe("nsr_ner").labels == ("DAY", "LOC", "Name, full")
+    assert nlp.get_pipe("nsr_ner").keep == ["LOC", "Name, full"]
+
+
+@pytest.mark.filterwarnings("ignore:.*is not calibrated")
+def test_labels_that_are_like_one_old_label_begin_apart_by_their_fine_types(untrained):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("nsr_ner")
+    forms = {
+        "TEAM": [
+            "Chicago/B-{0} Bulls/I-{0} won the match",
+            "He played for Real/B-{0} Madrid/I-{0}",
+        ],
+        "FIRM": ["Siemens/B-{0} makes trains", "She founded Acme/B-{0} Software/I-{0} Inc./I-{0}"],
+    }
+    docs = [make_doc(nlp, form.format(label)) for label in forms for form in forms[label]]
+    fit(nlp, docs, docs, start_from="en_nsr")
+    doc = nlp("He scored twice for the Boston Celtics before he joined the board of Toyota.")
+    assert [(e.text.split()[-1], e.label_) for e in doc.ents if e.text != "twice"] == [
+        ("Celtics", "TEAM"),
+        ("Toyota", "FIRM"),
+    ]
 
 
 def test_labels_that_cannot_be_kept(trained_nlp):

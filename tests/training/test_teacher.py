@@ -8,8 +8,9 @@ from spacy.tokens import Span
 
 from spacy_nsr import fit, progress
 from spacy_nsr.corpus import read_docs
+from spacy_nsr.evaluation.labels import LabelChoice
 from spacy_nsr.training import labelling
-from spacy_nsr.training.teacher import read_texts
+from spacy_nsr.training.material import read_material
 from tests.training.tiny import SCHEDULE, first_docs, tiny_nlp, weights
 
 QUICK = SCHEDULE | {"training.max_steps": 2}
@@ -59,7 +60,7 @@ def test_the_student_learns_the_teachers_labels_and_is_compared_with_it(texts, c
     assert scores["teacher_agreement"] == pytest.approx(scores["ents_f"])
     assert scores["teacher_agreement"] > 0.9
     said = capsys.readouterr().err
-    assert f"agrees with the teacher at F1 {100 * scores['teacher_agreement']:.2f}" in said
+    assert f"agrees with the teacher at {100 * scores['teacher_agreement']:.2f}" in said
     assert f"{scores['teacher_speedup']:.1f} times as fast" in said
 
 
@@ -129,7 +130,9 @@ def test_development_data_keeps_any_entities_of_its_own(texts, tmp_path, form, i
     learn(texts, teacher, dev, output=tmp_path / "run")
     assert seen_by(teacher) == [doc.text for doc in docs] + texts
     n_entities = sum(len((doc if is_gold else teacher(doc.text)).ents) for doc in docs)
-    assert f"from {n_entities} entities in 4 documents" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert f"{n_entities} entities in 4 documents" in said
+    assert ("F1" in said) == is_gold
 
 
 def test_other_labels_than_the_teachers_stop_it_before_the_work(tmp_path, texts):
@@ -149,7 +152,10 @@ def test_other_labels_than_the_teachers_stop_it_before_the_work(tmp_path, texts)
 
 def test_a_long_text_is_cut_between_paragraphs_and_nothing_is_lost(texts):
     book = "\n\n".join(texts * 3) + "x" * 25_000
-    pieces = [text for _, text in read_texts(spacy.blank("xx"), [book], "train", {})]
+    pieces = [
+        text
+        for _, text in read_material(spacy.blank("xx"), [book], "train", {}, LabelChoice()).texts
+    ]
     assert "".join(pieces) == book
     assert max(map(len, pieces)) == 10_000
     assert pieces[0].endswith("\n\n")
@@ -164,7 +170,7 @@ def test_a_log_file_hears_of_the_progress(texts, capsys, monkeypatch):
 @pytest.mark.parametrize(
     "data, error, message",
     [
-        ([" \n"], ValueError, "no text for the teacher"),
+        ([" \n"], ValueError, "no text to label"),
         (["Nothing to find"], ValueError, "--teacher that finds entities"),
         (["Monday", 3], TypeError, r"train\[1\] is a int"),
     ],

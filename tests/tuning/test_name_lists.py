@@ -3,7 +3,7 @@ import gzip
 import pytest
 import spacy
 
-from spacy_nsr.tuning.name_lists import NameFile, tokenise_names
+from spacy_nsr.training.name_lists import NameFile, tokenise_names
 
 NAMES = ["Acme, Inc.", 'Café "Zoë"', "Bo", "Société Générale", "Crédit Agricole"]
 

@@ -2,16 +2,22 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from spacy.language import Language
+from spacy.tokens import Doc, Span
 
 from ..corpus import CorpusError
-from ..corpus.errors import quote
+from ..corpus.errors import count, printable, quote
 from ..corpus.source import Source
-from ..progress import with_progress
+from ..pipeline.hints import NameList
+from ..progress import say, with_progress
+
+Names = str | Path | Iterable[str]  # a file, or the names themselves
+NamesByLabel = Mapping[str, Names] | Iterable[tuple[str, Names]]
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _JSON = re.compile(r'\[\s*($|["{])|\{\s*($|")')
@@ -62,6 +68,50 @@ def _find_other_form(lines: list[tuple[int, str]]) -> tuple[int, str, str] | Non
         if len(lines) == 1 and rows and rows[0][1].count(separator) > 1:
             return *rows[0], "several names"
     return None
+
+
+def by_label(names: NamesByLabel) -> list[tuple[str, Names]]:
+    return list(names.items() if isinstance(names, Mapping) else names)
+
+
+class ListMatcher:
+    """Finds the names of some lists. One in lower case counts in any case, and others as written.
+
+    A name that two labels claim is left for the model to decide.
+    """
+
+    def __init__(self, nlp: Language, lists: Iterable[tuple[str, Names]]) -> None:
+        self._finders: list[tuple[str, NameList]] = []
+        self._found = Counter[str]()
+        for label, names in lists:
+            phrases = tokenise_names(
+                nlp, NameFile(Path(names)) if isinstance(names, str | Path) else names
+            )
+            lower = [words for words in phrases if "".join(words).islower()]
+            cased = [words for words in phrases if not "".join(words).islower()]
+            cased += [tuple(map(str.upper, words)) for words in cased if words[1:] or words[0][4:]]
+            self._finders += [(label, NameList(lower, True)), (label, NameList(cased, False))]
+        self.labels = list(dict.fromkeys(label for label, _ in self._finders))
+
+    def __call__(self, doc: Doc) -> list[Span]:
+        claims = defaultdict(set)
+        for label, find in self._finders:
+            for bounds in find(doc) if find.phrases else ():
+                claims[bounds].add(label)
+        spans = [
+            Span(doc, *bounds, min(labels)) for bounds, labels in claims.items() if len(labels) == 1
+        ]
+        self._found.update(span.label_ for span in spans)
+        return spans
+
+    def report(self) -> None:
+        if missing := [label for label in self.labels if not self._found[label]]:
+            raise ValueError(
+                f"No name of the list for {printable(missing[0])} occurs in the texts. Check "
+                "that it has one name on each line, spelt as the texts spell it."
+            )
+        for label in self.labels:
+            say(f"The list for {printable(label)} has {count(self._found[label], 'match')}.")
 
 
 def tokenise_names(nlp: Language, names: Iterable[str]) -> list[tuple[str, ...]]:
