@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .corpus import read_conll
     from .pretrained import load
+    from .redaction import Redactor
     from .training.fitting import fit
     from .tuning import tune
 
     __version__: str
 
-__all__ = ["fit", "load", "read_conll", "tune"]
+__all__ = ["Redactor", "fit", "load", "read_conll", "tune"]
 
 # Imported on first use, so that `import spacy_nsr.crf` does not load spaCy.
 _HOMES = {
+    "Redactor": ".redaction",
     "fit": ".training.fitting",
     "load": ".pretrained",
     "read_conll": ".corpus",

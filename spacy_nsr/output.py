@@ -19,11 +19,11 @@ _PIPELINE_FILES = {"config.cfg", "meta.json", "tokenizer", "vocab"}
 
 @contextmanager
 def write_file(
-    path: str | Path, mode: Literal["w", "wb"] = "w", *, force: bool
+    path: str | Path, mode: Literal["w", "wb"] = "w", *, force: bool, is_secret: bool = False
 ) -> Iterator[IO[Any]]:
     """Open a file that appears at `path` once the block has ended without an error.
 
-    Text is written as UTF-8 with `\\n` line ends.
+    Text is written as UTF-8 with `\\n` line ends. A secret is never readable but by its owner.
     """
     text: dict[str, Any] = {"encoding": "utf-8", "newline": "\n"} if mode == "w" else {}
     path = Path(path)
@@ -38,8 +38,9 @@ def write_file(
             raise FileExistsError(
                 f"{path} exists. Replace it with --force, or choose another name."
             )
+        draft.touch(0o600 if is_secret else 0o666, exist_ok=False)
         with draft.open(mode, **text) as file:
-            if path.exists():
+            if path.exists() and not is_secret:
                 shutil.copymode(path, draft)
             yield file
 

@@ -10,6 +10,7 @@ from tests.support import ROOT
 LAYERS = [
     "__main__",
     "cli",
+    "presidio",
     "annotation",
     "redaction",
     "tuning",

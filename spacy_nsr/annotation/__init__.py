@@ -2,5 +2,7 @@
 
 from .annotator import Annotator
 from .job import Tally, annotate
+from .restoring import restore
+from .suggesting import suggest
 
-__all__ = ["Annotator", "Tally", "annotate"]
+__all__ = ["Annotator", "Tally", "annotate", "restore", "suggest"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -16,9 +16,15 @@ from ..corpus.records import Record
 from ..corpus.writers import to_columns, to_docbin, to_json_line
 from ..evaluation.labels import split_labels
 from ..loading import import_code, load_pipeline
+from ..pipeline import entity_keys
 from ..pipeline.cover import COVER_KEY
-from ..pipeline.entities import clear_confidences, get_confidence
-from ..redaction import Redactor, with_placeholders
+from ..pipeline.entities import clear_confidences
+from ..pipeline.span_groups import with_confidences
+from ..redaction import Finder
+from ..redaction.keys import FIELD, Entry, digest, new_id
+from ..redaction.placeholders import replaced, with_placeholders
+from ..redaction.pseudonyms import Numbering, entities_of
+from ..redaction.stretches import Stretch
 from ..redaction.withholding import WITHHELD, muted
 
 _BATCH_CHARACTERS = 200_000
@@ -27,8 +33,15 @@ _KEPT_WORDS = 100_000
 _PLAIN_RECORD = Record("", "Hi", 2, {})
 
 Batch = list[Record]
-# For each record, its output and number of entities, or what was wrong with it.
-Results = list[tuple[bytes, int] | CorpusError]
+
+
+class Output(NamedTuple):
+    data: bytes
+    n_entities: int
+    key: bytes = b""  # its line of a redaction's key
+
+
+Results = list[Output | CorpusError]  # for each record
 
 
 @dataclass
@@ -43,6 +56,8 @@ class Annotator:
     code: Path | None = None
     redacts: bool = False
     labels: Sequence[str] = ()  # the values of --labels
+    adds_aliases: bool = False
+    has_key: bool = False
     _last_good: Record = _PLAIN_RECORD
 
     @cached_property
@@ -50,12 +65,19 @@ class Annotator:
         import_code(self.code)
         nlp = load_pipeline(self.model, self.gpu_id)
         nlp.max_length = self.max_length or nlp.max_length
+        if self.adds_aliases and not nlp.has_pipe("nsr_aliases"):
+            nlp.add_pipe("nsr_aliases")
         return nlp
 
     @cached_property
-    def redactor(self) -> Redactor | None:
-        known = chain(*self.nlp.pipe_labels.values())
-        return Redactor(self.nlp, split_labels(self.labels, known)) if self.redacts else None
+    def finder(self) -> Finder | None:
+        labels = split_labels(self.labels, chain(*self.nlp.pipe_labels.values()))
+        return Finder(self.nlp, labels, hides_pseudonyms=self.has_key) if self.redacts else None
+
+    @cached_property
+    def _keys(self) -> list[str | None]:
+        """Where the entities are: None for `doc.ents`, and else in `doc.spans`."""
+        return [None] if self.redacts else entity_keys(self.nlp)
 
     @cached_property
     def _max_words(self) -> int:
@@ -85,12 +107,15 @@ class Annotator:
         return [CorpusError(f"{place}: {cause}")]
 
     def _try(self, batch: Batch) -> Results | Exception:
-        nlp, redactor = self.nlp, self.redactor
+        nlp, finder = self.nlp, self.finder
         with nlp.memory_zone() if len(nlp.vocab) > self._max_words else nullcontext():
             try:
-                with muted() if redactor else nullcontext():
+                with muted() if finder else nullcontext():
                     inputs = [self._input(record) for record in batch]
-                    outputs = self._tag(inputs)
+                    if finder:
+                        pairs = zip(batch, finder.find(inputs), strict=True)
+                        return [self._redact(record, *found) for record, found in pairs]
+                outputs = nlp.pipe(inputs, batch_size=len(inputs))
                 return [self._render(*each) for each in zip(batch, inputs, outputs, strict=True)]
             except Exception as error:  # Any component may fail, in any way, on one record.
                 return error
@@ -102,23 +127,32 @@ class Annotator:
             doc.spans.pop(COVER_KEY, None)
         return doc
 
-    def _tag(self, docs: list[Doc]) -> list[Doc]:
-        if self.redactor:
-            return [with_placeholders(*found) for found in self.redactor.find(docs)]
-        return list(self.nlp.pipe(docs, batch_size=len(docs)))
+    def _redact(self, record: Record, doc: Doc, hidden: list[Stretch]) -> Output:
+        if not self.has_key:
+            redacted = with_placeholders(doc, hidden, [f"[{each.label}]" for each in hidden])
+            return self._render(record, doc, redacted)
+        text, numbering = doc.text, Numbering()
+        pseudonyms = numbering.assign(entities_of(doc, text, hidden))
+        result, places = replaced(text, hidden, pseudonyms)
+        originals = [text[start:end] for start, end, _ in hidden]
+        entry = Entry(
+            new_id(), digest(result), places, originals, numbering.names, record.withheld or {}
+        )
+        record = record._replace(fields=record.fields | {FIELD: entry.id})
+        output = self._render(record, doc, with_placeholders(doc, hidden, pseudonyms))
+        return output._replace(key=entry.to_line())
 
-    def _render(self, record: Record, given: Doc, doc: Doc) -> tuple[bytes, int]:
-        entities = doc.ents
+    def _render(self, record: Record, given: Doc, doc: Doc) -> Output:
+        groups = {key: with_confidences(doc, key) for key in self._keys}
         if self.output_format == "jsonl":
             # Only another Doc can have another text, and `doc.text` is slow.
             text = record.content if doc is given and isinstance(record.content, str) else doc.text
-            found = zip(entities, map(get_confidence, entities), strict=True)
-            output = to_json_line(text, found, record.fields, self.text_key)
+            output = to_json_line(text, groups, record.fields, self.text_key)
         elif self.output_format == "spacy":
             output = to_docbin(doc, {k: v for k, v in record.fields.items() if k != self.text_key})
         else:
-            output = to_columns(doc)
-        return output, len(entities)
+            output = to_columns(doc, self._keys)
+        return Output(output, sum(map(len, groups.values())))
 
 
 def make_batches(records: Iterable[Record], size: int) -> Iterator[Batch]:

@@ -17,8 +17,9 @@ from ..corpus.records import read_records
 from ..corpus.source import display_name
 from ..corpus.writers import open_output
 from ..progress import progress
+from ..redaction.keys import write_key
 from ..redaction.withholding import Censor, only_fields
-from .annotator import Annotator, Results, make_batches
+from .annotator import Annotator, Output, Results, make_batches
 from .processes import run_in_processes
 from .ray_job import run_on_ray
 from .ray_session import prepare_ray
@@ -39,7 +40,7 @@ class Tally:
         self.skipped += 1
         logger.warning(f"Skipped: {error}")
 
-    def follow(self, results: Iterable[Results]) -> Iterator[bytes]:
+    def follow(self, results: Iterable[Results]) -> Iterator[Output]:
         """The output of the good records, under a progress bar."""
         with progress("Annotating") as advance:
             for batch in results:
@@ -48,8 +49,8 @@ class Tally:
                         self.reject(result)
                         continue
                     self.documents += 1
-                    self.entities += result[1]
-                    yield result[0]
+                    self.entities += result.n_entities
+                    yield result
                 advance(len(batch))
         if self.skipped and not self.documents:
             raise CorpusError("Every record was bad, so nothing was written.")
@@ -67,6 +68,7 @@ def annotate(
     ray: bool,
     force: bool,
     keep_fields: Collection[str] = (),
+    key: Path | None = None,
 ) -> Tally:
     """`keep_fields` are the only ones that a job that redacts passes on."""
     use_gpu = annotator.gpu_id >= 0
@@ -77,15 +79,17 @@ def annotate(
         raise ValueError("--gpu-id takes one process. Leave out --n-process.")
 
     name, tally = display_name(source), Tally(skip_bad)
-    censor = Censor(name) if annotator.redactor else None
+    censor = Censor(name) if annotator.finder else None
     with censor.watching() if censor else nullcontext():
         files = find_files(source)
         check_apart(files, output)
+        if key:
+            _check_key_is_apart(key, source, files, output)
         read = partial(read_records, name, files, annotator.nlp, options)
         if censor:
             censor.number(map(display_name, files))
             records = censor.records(read, tally.reject)
-            records = only_fields(records, keep_fields, annotator.text_key)
+            records = only_fields(records, keep_fields, annotator.text_key, annotator.has_key)
         else:
             records = read(tally.reject)
         batches = make_batches(records, batch_size)
@@ -96,13 +100,27 @@ def annotate(
         else:
             results = (annotator(batch) for batch in batches)
         with (
-            open_output(output, annotator.output_format, force=force) as write,
+            open_output(
+                output, annotator.output_format, force=force, is_whole_or_nothing=bool(key)
+            ) as write,
+            # It ends first, so that there is never an output without its key.
+            write_key(key, force=force) if key else nullcontext() as key_file,
             redirect_stdout(sys.stderr),  # What Ray or a component prints is no result.
             closing(results),
         ):
             for piece in tally.follow(results):
-                write(piece)
+                write(piece.data)
+                if key_file:
+                    key_file.write(piece.key)
     return tally
+
+
+def _check_key_is_apart(key: Path, source: Path, files: Iterable[Path], output: Path) -> None:
+    own = _identity(key, sys.stdout)
+    others = [_identity(output, sys.stdout), *(_identity(file, sys.stdin) for file in files)]
+    is_input = source.resolve() in key.resolve().parents
+    if key.resolve() == output.resolve() or (own and own in others) or is_input:
+        raise ValueError("The key is the output, or among the input. Write it somewhere else.")
 
 
 def check_apart(files: Iterable[Path], output: Path) -> None:

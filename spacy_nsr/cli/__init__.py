@@ -2,7 +2,7 @@
 
 import typer
 
-from . import annotate, compare, convert, evaluate, inspect, report, train, tune
+from . import annotate, compare, convert, evaluate, inspect, report, restore, suggest, train, tune
 from .messages import ReportingGroup
 
 __all__ = ["app"]
@@ -25,4 +25,6 @@ app.command("tune")(tune.tune)
 app.command("evaluate")(evaluate.evaluate)
 app.command("compare")(compare.compare)
 app.command("annotate")(annotate.annotate)
+app.command("restore")(restore.restore)
+app.command("suggest")(suggest.suggest)
 app.command("report")(report.report)

@@ -1,6 +1,6 @@
 """What to hide in a text, and what to put in its place."""
 
-from .placeholders import with_placeholders
+from .finder import Finder
 from .redactor import Redactor
 
-__all__ = ["Redactor", "with_placeholders"]
+__all__ = ["Finder", "Redactor"]

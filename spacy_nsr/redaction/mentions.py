@@ -6,10 +6,9 @@ from enum import IntEnum
 import ahocorasick
 import regex
 
+from ..text import names
 from .stretches import Stretch, plain
 
-_PEOPLE = regex.compile(r"(?i)^PERS?$|PERSON|NAME|PATIENT")
-_NO_NAMES = {"CARDINAL", "DATE", "MONEY", "ORDINAL", "PERCENT", "QUANTITY", "TIME"}
 _WORD = regex.compile(r"[\p{L}\p{M}]+|\d{4,}")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 _IN_A_SENTENCE = regex.compile(r"(?<=[\p{L},] )\p{Ll}+(?:[.,;?!]| \p{L})")
@@ -25,11 +24,11 @@ class _Reach(IntEnum):
 
 
 def find_mentions(
-    names: Iterable[tuple[str, str]], text: str, stop_words: Collection[str]
+    found: Iterable[tuple[str, str]], text: str, stop_words: Collection[str]
 ) -> Iterator[Stretch]:
     """Search a plain text, in one pass and in any case. Each name comes with its label."""
     spellings = ahocorasick.Automaton()
-    for name, label in dict.fromkeys(names):
+    for name, label in dict.fromkeys(found):
         for spelling, reach in _spellings(name, label, stop_words):
             if reach > spellings.get(spelling, (-1,))[0]:
                 spellings.add_word(spelling, (reach, len(spelling), label))
@@ -42,8 +41,8 @@ def find_mentions(
 
 
 def _spellings(name: str, label: str, stop_words: Collection[str]) -> Iterator[tuple[str, _Reach]]:
-    whole, is_person = _lower(plain(name)), bool(_PEOPLE.search(label))
-    if label in _NO_NAMES:  # The "March" of a date gives nothing away, and nor does "two".
+    whole, is_person = _lower(plain(name)), names.is_person(label)
+    if label in names.NO_NAMES:  # The "March" of a date gives nothing away, and nor does "two".
         if len(whole) >= 4 and whole not in stop_words:
             yield whole, _Reach.WORD
         return

@@ -1,4 +1,4 @@
-"""A Doc with placeholders where the hidden stretches were."""
+"""A text or a Doc with placeholders where the hidden stretches were."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,20 @@ from spacy.tokens import Doc, Span
 from .stretches import Stretch
 
 
-def with_placeholders(doc: Doc, hidden: Sequence[Stretch]) -> Doc:
+def replaced(
+    text: str, stretches: Sequence[Stretch], others: Sequence[str]
+) -> tuple[str, list[Stretch]]:
+    """The text with each stretch replaced, and where the new ones are. They are in order, apart."""
+    pieces, places, done, length = [], [], 0, 0
+    for (start, end, label), other in zip(stretches, others, strict=True):
+        length += start - done + len(other)
+        pieces += [text[done:start], other]
+        places.append(Stretch(length - len(other), length, label))
+        done = end
+    return "".join([*pieces, text[done:]]), places
+
+
+def with_placeholders(doc: Doc, hidden: Sequence[Stretch], placeholders: Sequence[str]) -> Doc:
     """A new Doc whose entities are the placeholders. The stretches are in order and apart.
 
     It is made from words alone, so that no lemma, span group or extension value comes along.
@@ -30,8 +43,8 @@ def with_placeholders(doc: Doc, hidden: Sequence[Stretch]) -> Doc:
             spaces.append(False)
             if upcoming[-1].start <= position:
                 _, position, label = upcoming.pop()
-                places.append((len(words), label))
-                words.append(f"[{label}]")
+                words.append(placeholders[len(places)])
+                places.append((len(words) - 1, label))
             else:
                 words.append(text[position : min(end, upcoming[-1].start)])
                 position += len(words[-1])

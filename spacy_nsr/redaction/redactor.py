@@ -1,98 +1,70 @@
-"""Everything to hide in a text: what a pipeline finds, its other mentions, and identifiers."""
+"""`spacy_nsr.Redactor`: pseudonyms for strings, and the way back."""
 
-import copy
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection
+from pathlib import Path
 
 from spacy.language import Language
-from spacy.tokens import Doc, Span
 
-from ..pipeline.component import SkipChainRecognizer
-from ..pipeline.cover import COVER_KEY
-from ..pipeline.learnt import Tuning
-from .identifiers import IDENTIFIER_LABELS, find_identifiers
-from .mentions import find_mentions
-from .stretches import UNIT, PlainText, Stretch, merge, widen
+from ..corpus.docs import has_text
+from ..pretrained import load
+from ..text import names
+from .finder import Finder
+from .placeholders import replaced
+from .pseudonyms import Entity, Numbering, entities_of, with_names
 
 
 class Redactor:
-    """Finds what to hide. `labels` are the kinds to hide, and by default all of them."""
+    """Replaces names and identifiers by pseudonyms such as [PERSON_1], and puts them back.
 
-    def __init__(self, nlp: Language, labels: Collection[str] = ()) -> None:
-        self.nlp = nlp
-        pipes = [pipe for _, pipe in nlp.pipeline]
-        untuned = list(map(_untuned, pipes))
-        self._untuned = untuned if untuned != pipes else []
-        sample = nlp(Doc(nlp.vocab, words=["Ana", "rows"]))
-        # A cover has a label of the user's for one or more of the model's: PER for PERSON.
-        self._renamed = sample.spans[COVER_KEY].attrs["labels"] if COVER_KEY in sample.spans else {}
-        self._labels = {self._renamed.get(label, label) for label in labels}
-        if not labels or set(labels) - set(IDENTIFIER_LABELS):
-            known = {*_entity_labels(nlp, sample), *self._renamed, *IDENTIFIER_LABELS}
-            if unknown := sorted(set(labels) - known):
-                raise ValueError(
-                    f"Cannot hide the label {unknown[0]!r}, since nothing finds it. Choose "
-                    f"--labels from {', '.join(sorted(known))}."
-                )
+    It remembers all that it has hidden, and a name keeps its pseudonym from one text to the next.
+    So use one for each conversation, and none in two threads at once.
 
-    def find(self, docs: Sequence[Doc]) -> Iterator[tuple[Doc, list[Stretch]]]:
-        """Tag the Docs. Gives each with its stretches to hide, in order and apart."""
-        # Tuning may drop or move an entity, so the pipeline is also run as it was before.
-        others: Iterable[Doc] = [doc.copy() for doc in docs] if self._untuned else docs
-        for pipe in self._untuned:
-            others = pipe.pipe(others) if hasattr(pipe, "pipe") else map(pipe, others)
-        for doc, other in zip(self.nlp.pipe(docs, batch_size=len(docs)), others, strict=True):
-            spans = [*doc.spans.get(COVER_KEY, ()), *doc.ents]
-            yield doc, self._hidden(doc.text, [*spans, *other.ents] if self._untuned else spans)
+    pipeline: A pipeline, or its name or folder. Several Redactors can share a loaded one.
+    labels: The kinds to hide, such as ["PERSON", "EMAIL"]. By default all of them.
+    """
 
-    def _hidden(self, original: str, spans: Iterable[Span]) -> list[Stretch]:
-        found, names = [], []
-        for span in spans:
-            label = self._renamed.get(span.label_, span.label_)
-            # By characters, since a later component may have merged tokens that a cover counts.
-            surface = original[span.start_char : span.end_char]
-            if self._is_chosen(label) and (name := surface.strip()):
-                start = span.end_char - len(surface.lstrip())
-                found.append(Stretch(start, start + len(name), label))
-                names.append((name, label))
-        plain = PlainText(original)
-        identifiers = find_identifiers(plain.text)
-        hidden = [
-            *(each for each in identifiers if self._is_chosen(each.label)),
-            *(each for each in map(plain.from_original, found) if each.start < each.end),
-            *find_mentions(names, plain.text, self.nlp.Defaults.stop_words),
-        ]
-        # No word or identifier is hidden in part, not even one with a label that was not chosen.
-        hidden = merge(widen(hidden, [unit.span() for unit in UNIT.finditer(plain.text)]))
-        hidden = merge(widen(hidden, [each[:2] for each in merge(identifiers)]))
-        return merge(map(plain.to_original, hidden))
+    def __init__(
+        self, pipeline: str | Path | Language = "en_nsr", labels: Collection[str] = ()
+    ) -> None:
+        if isinstance(labels, str):
+            raise ValueError(f"labels is the string {labels!r}. Give a list of labels.")
+        self.nlp = pipeline if isinstance(pipeline, Language) else load(pipeline)
+        self._finder = Finder(self.nlp, labels, hides_pseudonyms=True)
+        self._numbering = Numbering()
+        self._originals: dict[str, str] = {}
+        self._known: dict[tuple[str, tuple[str, ...]], set[str]] = {}
 
-    def _is_chosen(self, label: str) -> bool:
-        return not self._labels or label in self._labels
+    def redact(self, text: str) -> str:
+        doc = self.nlp.make_doc(text)
+        if not has_text(doc, text, self.nlp):
+            raise ValueError("The pipeline's tokenizer changes the text, so it cannot be restored.")
+        ((doc, hidden),) = self._finder.find([doc])
+        entities = entities_of(doc, text, hidden)
+        pseudonyms = self._numbering.assign(entities, self._earlier)
+        redacted = replaced(text, hidden, pseudonyms)[0]
+        if self._originals.setdefault(redacted, text) != text:
+            # "Hi Maria" and "Hi Okafor" must differ, or one of them could not be restored.
+            redacted = replaced(text, hidden, self._numbering.assign(entities))[0]
+            self._originals[redacted] = text
+            return redacted
+        for (_, entity), pseudonym in zip(entities, pseudonyms, strict=True):
+            words = _words(entity)
+            parts = [(word,) for word in words] if names.is_person(entity.label) else []
+            for key in words, *parts:
+                self._known.setdefault((entity.label, key), set()).add(pseudonym)
+        return redacted
+
+    def restore(self, text: str) -> str:
+        """The original of a text that `redact` gave. In any other, such as a reply, each known
+        pseudonym becomes its entity's fullest name.
+        """
+        original = self._originals.get(text)
+        return with_names(text, self._numbering.names) if original is None else original
+
+    def _earlier(self, entity: Entity) -> str | None:
+        fitting = self._known.get((entity.label, _words(entity)), ())
+        return next(iter(fitting)) if len(fitting) == 1 else None
 
 
-def _untuned(pipe: Any) -> Any:
-    """The same model with no name lists, cover or least confidence; any other pipe as it is."""
-    if not isinstance(pipe, SkipChainRecognizer) or not (pipe.learnt.tuning or pipe.min_confidence):
-        return pipe
-    pipe = copy.copy(pipe)
-    pipe.learnt, pipe.min_confidence = pipe.learnt.with_tuning(Tuning()), 0.0
-    return pipe
-
-
-def _entity_labels(nlp: Language, sample: Doc) -> list[str]:
-    """The labels that the pipeline says it finds. One that finds no entities is refused."""
-    declared = [
-        pipe.labels
-        for name, pipe in nlp.pipeline
-        if hasattr(pipe, "labels")
-        and ("doc.ents" in nlp.get_pipe_meta(name).assigns or getattr(pipe, "annotate_ents", False))
-    ]
-    # A plain function declares nothing, and shows itself by having set the sample's entities.
-    if not (any(declared) if declared else sample.has_annotation("ENT_IOB")):
-        raise ValueError(
-            "The pipeline has no component that sets doc.ents, so it would hide no names. Give "
-            "one with a trained recogniser, such as en_nsr, or hide only identifiers with "
-            f"--labels {','.join(IDENTIFIER_LABELS)}."
-        )
-    return [label for labels in declared for label in labels]
+def _words(entity: Entity) -> tuple[str, ...]:
+    return names.parse(*entity, "").words if names.is_person(entity.label) else (entity.name,)

@@ -26,15 +26,16 @@ _OnError = Callable[[CorpusError], None]
 
 
 def only_fields(
-    records: Iterable[Record], keep: Collection[str], text_key: str
+    records: Iterable[Record], keep: Collection[str], text_key: str, has_key: bool
 ) -> Iterator[Record]:
     """The records without their other fields: a model cannot tell who `gashcombe` or `4471` is."""
     unused, trimmed = set(keep), 0
     for record in records:
         kept = {name: value for name, value in record.fields.items() if name in keep}
         unused -= kept.keys()
-        trimmed += bool(record.fields.keys() - kept.keys() - {text_key})
-        yield record._replace(fields=kept)
+        others = {k: v for k, v in record.fields.items() if k not in kept and k != text_key}
+        trimmed += bool(others)
+        yield record._replace(fields=kept, withheld=others if has_key else None)
     if unused:
         notice(f"no record has what --keep-fields calls {', '.join(sorted(unused))}.")
     elif trimmed and not keep:

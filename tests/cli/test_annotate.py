@@ -315,3 +315,10 @@ def test_a_terminated_job_leaves_nothing(tmp_path):
         process.terminate()
         assert process.wait() == 128 + signal.SIGTERM
     assert not list(tmp_path.iterdir())
+
+
+def test_aliases_are_written_as_ids(tmp_path):
+    (source := tmp_path / "in.txt").write_text("Maria Okafor met Bo Lind. Okafor left.")
+    result = CliRunner().invoke(app, ["annotate", "en_nsr", str(source), "-", "--aliases"])
+    ids = [span["id"] for span in json.loads(result.stdout)["spans"]]
+    assert ids == ["Maria Okafor", "Bo Lind", "Maria Okafor"]

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from spacy.tokens import Span
 
-from spacy_nsr.redaction import Redactor, with_placeholders
+from spacy_nsr.redaction import Finder
+from spacy_nsr.redaction.placeholders import with_placeholders
 from spacy_nsr.redaction.stretches import Stretch
 
 
@@ -25,8 +26,8 @@ def nlp():
 
 
 def redacted(nlp, text, labels=()):
-    [found] = Redactor(nlp, labels).find([nlp.make_doc(text)])
-    return with_placeholders(*found).text
+    [(doc, hidden)] = Finder(nlp, labels).find([nlp.make_doc(text)])
+    return with_placeholders(doc, hidden, [f"[{each.label}]" for each in hidden]).text
 
 
 @pytest.mark.parametrize(
@@ -146,7 +147,7 @@ def test_labels_choose_what_is_hidden_but_nothing_is_hidden_in_part(nlp):
         "Minh Tran <[EMAIL]> sent two to [EMAIL] on 212-555-0147."
     )
     with pytest.raises(ValueError, match=r"'PER'.*CARD, CARDINAL, DATE, EMAIL"):
-        Redactor(nlp, ["PER"])
+        Finder(nlp, ["PER"])
 
 
 @pytest.mark.parametrize("pipes", [[], ["sentencizer"], ["entity_ruler"], ["span_ruler"]])
@@ -156,7 +157,7 @@ def test_a_pipeline_that_finds_no_entities_is_refused(pipes):
     for name in pipes:
         nlp.add_pipe(name)
     with pytest.raises(ValueError, match="would hide no names"):
-        Redactor(nlp)
+        Finder(nlp)
 
 
 def test_a_plain_function_may_find_the_entities():
@@ -179,7 +180,8 @@ def test_placeholders_replace_their_characters_and_no_others(nlp, text, cuts):
     expected = text
     for start, end in reversed(pairs):
         expected = f"{expected[:start]}[X]{expected[end:]}"
-    doc = with_placeholders(nlp.make_doc(text), [Stretch(*pair, "X") for pair in pairs])
+    hidden = [Stretch(*pair, "X") for pair in pairs]
+    doc = with_placeholders(nlp.make_doc(text), hidden, ["[X]"] * len(pairs))
     assert doc.text == expected
     assert [entity.text for entity in doc.ents] == ["[X]"] * len(pairs)
 
