@@ -31,6 +31,8 @@ vars:
   # For `student`: raw English text, as a file or a folder, and the pipeline that labels it
   texts: ""
   teacher: "en_core_web_trf"
+  # For `ready`: the folder of corpora and texts that docs/ready-models.md describes
+  data: "assets/ready"
 
 workflows:
   all:
@@ -46,6 +48,11 @@ workflows:
   student:
     - student-train
     - student-pack
+  ready:
+    - ready-teacher
+    - ready-label
+    - ready-train
+    - ready-pack
 
 # Which files the first three steps read follows from the variables, so `deps` cannot list them.
 # These steps always run. They write the same bytes for the same input, so training is repeated
@@ -128,7 +135,7 @@ commands:
   - name: demo
     help: "Tag a short text with the ready-made model, and write a report to open in a browser"
     script:
-      - python -m spacy_nsr report en_nsr assets/demo/apollo.txt --output metrics/demo.html --force
+      - python -m spacy_nsr report en_nsr assets/demo/match.txt --output metrics/demo.html --force
 
   - name: student-train
     help: "Have the teacher label the texts, and learn from it. An interrupted run goes on"
@@ -138,11 +145,40 @@ commands:
         "training/student/${vars.name}" --overrides="${vars.overrides}"
 
   - name: student-pack
-    help: "Write the student as a small pipeline that needs no vectors, like en_nsr"
+    help: "Write the student as a small pipeline that needs no vectors"
     script:
       - >-
         python -m scripts.student pack "training/student/${vars.name}/model-best"
         "training/student/${vars.name}/packed" --name "${vars.name}" --version "${vars.version}"
+
+  - name: ready-teacher
+    help: "Train the multilingual teacher. Like the next two steps, it goes on if interrupted"
+    script:
+      - python -m scripts.ready teacher "${vars.data}" training/ready
+
+  - name: ready-label
+    help: "Have the two teachers label their texts"
+    script:
+      - python -m scripts.ready label en "${vars.teacher}" "${vars.data}" training/ready
+      - >-
+        python -m scripts.ready label xx training/ready/teacher/model-best "${vars.data}"
+        training/ready
+
+  - name: ready-train
+    help: "Train en_nsr and xx_nsr"
+    script:
+      - >-
+        python -m scripts.ready train en "${vars.data}" training/ready
+        --vectors="${vars.vectors}" --overrides="${vars.overrides}"
+      - >-
+        python -m scripts.ready train xx "${vars.data}" training/ready
+        --overrides="${vars.overrides}"
+
+  - name: ready-pack
+    help: "Score them, and write them as they ship to training/ready/en_nsr and xx_nsr"
+    script:
+      - python -m scripts.ready pack en "${vars.data}" training/ready
+      - python -m scripts.ready pack xx "${vars.data}" training/ready
 
   - name: reproduce-data
     help: "Fetch and convert the English and Dutch corpora, and fetch GloVe"

@@ -26,7 +26,7 @@ def table() -> list[list[str]]:
 def skip_table() -> list[list[str]]:
     rows = [["Gain from skip edges", "Seeds", "Dev F1", "Test F1", "Repeated names"]]
     for corpus in sorted(CHAIN_CORPORA):
-        chain, skips = results(f"{corpus}-nsr-chain"), results(f"{corpus}-nsr")
+        chain, skips = (results(f"{corpus}-nsr-wide{end}") for end in ("-chain", ""))
         gains = gain(chain, skips, "dev"), gain(chain, skips), repeated_gain(chain, skips)
         rows.append([f"`{corpus}`", str(len(chain)), *gains])
     return rows

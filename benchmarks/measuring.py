@@ -20,6 +20,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_nsr.batch import Factors
+from spacy_nsr.cli import app
 from spacy_nsr.corpus import read_docs
 from spacy_nsr.corpus.examples import unlabelled_copy
 
@@ -42,6 +43,12 @@ def scored_windows(nlp: Language, docs: list[Doc]) -> Iterator[tuple[Doc, Factor
     for doc in docs:
         for factors in tagger.factors(tagger.batch([doc])):
             yield from ((doc, window) for window in factors.windows())
+
+
+def run_command(*arguments: object) -> None:
+    """`spacy-nsr`, in this process."""
+    if status := app(list(map(str, arguments)), standalone_mode=False):
+        raise SystemExit(status)
 
 
 def seconds(job: Callable[[], object]) -> float:

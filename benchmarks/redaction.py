@@ -7,9 +7,7 @@ from pathlib import Path
 
 import typer
 
-from spacy_nsr.cli import app
-
-from .measuring import alone, peak_megabytes, publish, record
+from .measuring import alone, peak_megabytes, publish, record, run_command
 
 LENGTHS = (1_000_000, 10_000_000)
 SYLLABLES = [first + second for first in "bdfgklmnprstvz" for second in ("a", "e", "i", "o", "ur")]
@@ -38,8 +36,7 @@ def annotate(model: str, length: int, flags: list[str]) -> dict[str, float]:
             source.write_text(make_text(size))
             arguments = [model, source, output, "--force", "--max-length", length, *flags]
             start = time.process_time()
-            if app(["annotate", *map(str, arguments)], standalone_mode=False):
-                raise RuntimeError("annotate failed")
+            run_command("annotate", *arguments)
             spent.append(time.process_time() - start)
     return {"seconds": spent[2] - spent[1], "megabytes": peak_megabytes()}
 

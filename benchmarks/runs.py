@@ -70,19 +70,30 @@ BENCHMARKS: dict[str, list[Run]] = {}
 # ... and these with the papers.
 REPRODUCTIONS: dict[str, list[Run]] = {}
 
+_WIDE = _component(
+    {
+        "model.transition_width": 64,
+        "model.tok2vec.@architectures": "spacy_nsr.CharBiLSTM.v2",
+        "model.tok2vec.width": 288,
+    }
+)
 _PEER = {"training.eval_frequency": 400}
 # Without the recased, wrapped and listed copies of training documents.
 _NO_COPIES = {"corpora.train.augmenter": {"@augmenters": "spacy_nsr.RawText.v1", "level": 0.2}}
 
 for corpus in CORPORA:
     BENCHMARKS[f"{corpus}-nsr"] = _seeds(Run(corpus, "nsr"))
+    BENCHMARKS[f"{corpus}-nsr-wide"] = _seeds(Run(corpus, "nsr", overrides=_WIDE))
     BENCHMARKS[f"{corpus}-ner"] = _seeds(Run(corpus, "ner-efficiency", overrides=_PEER))
 for corpus in CHAIN_CORPORA:
-    BENCHMARKS[f"{corpus}-nsr-chain"] = _seeds(Run(corpus, "nsr", overrides=_LIKELIHOOD))
+    BENCHMARKS[f"{corpus}-nsr-wide-chain"] = _seeds(
+        Run(corpus, "nsr", overrides=_WIDE | _LIKELIHOOD)
+    )
 BENCHMARKS["en-ner-no-copies"] = _seeds(Run("en", "ner-efficiency", overrides=_NO_COPIES))
 BENCHMARKS["nl-ner-no-copies"] = _seeds(Run("nl", "ner-efficiency", overrides=_PEER | _NO_COPIES))
 BENCHMARKS["en-ner-accuracy-no-copies"] = [Run("en", "ner-accuracy", overrides=_PEER | _NO_COPIES)]
-BENCHMARKS["en-nsr-accurate"] = [Run("en", "nsr_accurate")]
+BENCHMARKS["en-nsr-no-vectors"] = [Run("en", "nsr", False, {"start-from": "none"})]
+BENCHMARKS["en-nsr-from-ready"] = [Run("en", "nsr_accurate", False, {"start-from": "en_nsr"})]
 
 for lang in ("en", "nl"):
     dense = Run(lang, "nsr_dense")

@@ -20,6 +20,7 @@ import spacy_nsr
 from spacy_nsr import native
 from spacy_nsr.corpus import read_docs
 from spacy_nsr.ml.engine import Engine
+from spacy_nsr.training.roles import nodes
 
 from .measuring import publish, record, seconds, timing
 
@@ -32,13 +33,16 @@ def load_peer(name: str, blis: bool) -> Language:
     nlp = spacy.load(name)
     listens = "tok2vec" in nlp.pipe_names and "ner" in nlp.get_pipe("tok2vec").listening_components
     nlp.select_pipes(enable=["ner", "tok2vec"] if listens else ["ner"])
-    # thinc's BLIS is far slower than NumPy's BLAS where it does not know the processor. Some
-    # layers choose their own backend, so each one is told.
-    set_current_ops(ops := NumpyOps(use_blis=blis))
-    for _, pipe in nlp.pipeline:
-        for node in pipe.model.walk():
-            node.ops = ops
+    use_backend(nlp, blis)
     return nlp
+
+
+def use_backend(nlp: Language, blis: bool) -> None:
+    """thinc's BLIS is far slower than NumPy's BLAS where it does not know the processor."""
+    set_current_ops(ops := NumpyOps(use_blis=blis))
+    for _, pipe in nlp.pipeline:  # Some layers choose their own backend, so each one is told.
+        for node in nodes(pipe):
+            node.ops = ops
 
 
 def one_round(load: Callable[[], Language], gold: list[Doc]) -> dict[str, float]:
@@ -67,7 +71,9 @@ def one_round(load: Callable[[], Language], gold: list[Doc]) -> dict[str, float]
     }
 
 
-def measure(peer: str, model: str, test: Path, repeats: int, variants: bool) -> Figures:
+def measure(
+    peer: str, model: str, test: Path, repeats: int, variants: bool, aliases: bool
+) -> Figures:
     gold = list(read_docs(test, spacy.blank("en")))
 
     def ours(simd: str = "", **settings: Any) -> dict[str, float]:
@@ -75,10 +81,17 @@ def measure(peer: str, model: str, test: Path, repeats: int, variants: bool) -> 
         with mock.patch.dict(os.environ, {native.SIMD_VARIABLE: simd} if simd else {}):
             return one_round(partial(spacy_nsr.load, model, config=config), gold)
 
+    def with_aliases() -> Language:
+        nlp = spacy_nsr.load(model)
+        nlp.add_pipe("nsr_aliases")
+        return nlp
+
     rounds = {
         "`ner`": lambda: one_round(partial(load_peer, peer, False), gold),
         "`nsr_ner`": ours,
     }
+    if aliases:
+        rounds["With `nsr_aliases`"] = lambda: one_round(with_aliases, gold)
     if variants:
         rounds["`ner` with BLIS"] = lambda: one_round(partial(load_peer, peer, True), gold)
         for simd in reversed(native.instruction_sets()[:-1]):
@@ -107,11 +120,17 @@ def table(figures: Figures) -> list[list[str]]:
 
 
 def main(
-    name: str, test: Path, peer: str, model: str, repeats: int = 5, variants: bool = False
+    name: str,
+    test: Path,
+    peer: str,
+    model: str,
+    repeats: int = 5,
+    variants: bool = False,
+    aliases: bool = False,
 ) -> None:
     """--variants adds the peer as it installs, and our other instruction sets and precision."""
     with threadpool_limits(1):
-        figures = measure(peer, model, test, repeats, variants)
+        figures = measure(peer, model, test, repeats, variants, aliases)
     record(f"speed-{name}", figures)
     publish("benchmarks.md", f"speed-{name}", table(figures))
 

@@ -8,8 +8,9 @@ from typing import Any
 from spacy.cli.init_config import init_config
 from thinc.api import Config, NumpyOps, set_current_ops
 
-from spacy_nsr.cli import app
 from spacy_nsr.config import load_config
+
+from .measuring import run_command
 
 
 def peer_config(preset: str, lang: str, has_vectors: bool) -> Config:
@@ -39,5 +40,4 @@ def train_system(
     settings = [f"--{key}={json.dumps(value)}" for key, value in overrides.items() if "." in key]
     flags = [f"--{key}={value}" for key, value in overrides.items() if "." not in key]
     command = ["train", str(data), f"--dev={dev}", f"--output={output}", "--resume", *config]
-    if status := app([*command, *flags, *settings], standalone_mode=False):
-        raise SystemExit(status)
+    run_command(*command, *flags, *settings)

@@ -1,4 +1,4 @@
-"""The steps of the workflow `student`, which builds a model like en_nsr from a folder of text."""
+"""The steps of the workflow `student`, which builds a small pipeline from a folder of text."""
 
 import sys
 from pathlib import Path
@@ -32,11 +32,12 @@ def train(texts: str, teacher: str, vectors: str, output: str, overrides: str = 
     cli.app(["train", texts, "--resume", *arguments, *(f"--{item}" for item in overrides.split())])
 
 
-def self_contained(trained: Language) -> Language:
+def self_contained(trained: Language, **changes: object) -> Language:
     """The recogniser alone. Its vectors are packed, so it needs no table and no list of words."""
     settings = dict(trained.config["components"][COMPONENT])
-    nlp = spacy.blank(trained.lang or "xx")
-    pipe = nlp.add_pipe(settings.pop("factory"), config=settings)
+    tokenizer = {"nlp": {"tokenizer": trained.config["nlp"]["tokenizer"]}}
+    nlp = spacy.blank(trained.lang or "xx", config=tokenizer)
+    pipe = nlp.add_pipe(settings.pop("factory"), config=settings | changes)
     pipe.from_bytes(trained.get_pipe(COMPONENT).to_bytes(exclude=["vocab"]))  # type: ignore[attr-defined]
     nlp.meta["performance"] = trained.meta.get("performance", {})
     return nlp

@@ -26,7 +26,7 @@ def component(name):
         ("en-paper-context", False, True, True),
         ("en-paper-full", True, True, False),
         ("bc5cdr-nsr", True, True, False),
-        ("bc5cdr-nsr-chain", False, True, True),
+        ("bc5cdr-nsr-wide-chain", False, True, True),
         ("nl-chain-likelihood", False, True, True),
         ("nl-chain-samplerank", False, True, False),
         ("en-no-context", True, False, False),
