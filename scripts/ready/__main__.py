@@ -63,7 +63,7 @@ def train(lang: str, data: Path, work: Path, vectors: str = "", overrides: str =
 def pack(lang: str, data: Path, work: Path) -> None:
     """Score the student, and write it to WORK/LANG_nsr as it ships."""
     trained = work / "students" / lang / "model-best"
-    students.pack(lang, trained, data / "scoring" / lang, work / f"{lang}_nsr")
+    students.pack(lang, data, work, trained, work / f"{lang}_nsr")
 
 
 if __name__ == "__main__":

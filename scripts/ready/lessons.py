@@ -12,7 +12,7 @@ from typing import NamedTuple
 import spacy
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from spacy_nsr.corpus.docs import CharSpan, TokenSpan, set_gold_entities
@@ -137,6 +137,11 @@ class Lessons:
                 batch += examples
                 left -= sum(map(len, examples))
         return batch
+
+    def entities(self) -> Iterator[Span]:
+        """Those of the sources as they came, but for the held-out part."""
+        for passage, _, _ in self._pool:
+            yield from self.example(passage).reference.ents
 
     def example(self, passage: Passage, tokenizer: Callable[[str], Doc] | None = None) -> Example:
         doc = (tokenizer or self._nlp.tokenizer)(passage.text)

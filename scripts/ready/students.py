@@ -1,6 +1,7 @@
 """Training a ready-made model, and writing it as it ships."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
         f"{_ENCODER}.packed_vectors": 0,
         f"{_ENCODER}.max_words": 35_000,
         "corpora.train.augmenter.figure_label": "",
-        "training.max_steps": 18_000,
+        "training.max_steps": 40_000,
     },
 }
 _DESCRIPTIONS = {
@@ -107,9 +108,19 @@ def credits(model: str) -> list[Credit]:
     return list(dict.fromkeys(MODELS[model] + marked))
 
 
-def pack(model: str, trained: Path, corpora: Path, output: Path) -> None:
-    """Write it as it ships, with its scores on the files in `corpora`."""
-    self_contained(spacy.load(trained), set_sentences=True).to_disk(output)
+def _forget_made_names(nlp: Language, lessons: Lessons) -> None:
+    """Most of the names that it has seen were made up, and their hashes would take megabytes."""
+    pipe: Any = nlp.get_pipe(_COMPONENT)
+    unseen = replace(pipe.learnt, seen_names=pipe.learnt.seen_names[:0])
+    pipe.learnt = unseen.with_update(lessons.entities())
+    Development(nlp, assign_roles(nlp, _COMPONENT), lessons.held_out).calibrate()
+
+
+def pack(model: str, data: Path, work: Path, trained: Path, output: Path) -> None:
+    """Write it as it ships, with its scores."""
+    nlp = spacy.load(trained)
+    _forget_made_names(nlp, Lessons(nlp, model, list(read_sources(data, work, model))))
+    self_contained(nlp, set_sentences=True).to_disk(output)
     nlp = spacy.load(output)  # Scoring leaves the corpora's words in it.
     nlp.meta.update(
         name="nsr",
@@ -117,7 +128,7 @@ def pack(model: str, trained: Path, corpora: Path, output: Path) -> None:
         description=f"{_DESCRIPTIONS[model]} {_LABELLING}",
         license="CC BY-SA 4.0",
         sources=[credit._asdict() for credit in credits(model)],
-        scores_by_corpus=scores(nlp, corpora),
+        scores_by_corpus=scores(nlp, data / "scoring" / model),
         weak_spots=_WEAK_SPOTS[model],
     )
     srsly.write_json(output / "meta.json", nlp.meta)

@@ -149,9 +149,9 @@ def fit(
         stack.enter_context(_setting_entities(nlp.get_pipe(name)))
         if scales:
             n_tokens = sum(map(len, data.train))
-            plan.scale_to(
-                n_tokens, has_weights, in_folds or is_small(data.dev or [], data.unscored)
-            )
+            has_small_dev = in_folds or is_small(data.dev or [], data.unscored)
+            # Folds take five runs, which score no better for being longer.
+            plan.scale_to(n_tokens // (1 + in_folds), has_weights, has_small_dev)
             if has_weights and data.is_all_gold:
                 plan.add_copies(n_tokens)
         _link_encoders(nlp, roles)

@@ -20,7 +20,9 @@ from .trials import Trials
 
 _MOST_TOKENS = 20_000  # With more, a tenth is enough to hold out, and no great loss.
 _FOLDS, _STOPS, _FEWEST_PIECES, _SHORTEST_PIECE = 4, 3, 12, 30
-_WORTH_STOPPING = 0.01  # of F1. The last weights have had the whole schedule.
+# Of F1, and about the error of a score on so little data. The last weights have had the whole
+# schedule, so earlier ones must be clearly better.
+_WORTH_STOPPING = 0.03
 
 
 def suits_folds(data: Supervision, plan: Plan) -> bool:

@@ -36,7 +36,7 @@ _STEPS_PER_ROOT, _FEWEST_STEPS, _ROUNDING = 6.5, 200, 50
 # A small development set gets few evaluations, or it would choose early weights by luck.
 _EVALUATIONS, _FEW_EVALUATIONS, _FREQUENCY_RANGE = 10, 2, (25, 1000)
 _LONGEST_WARMUP = 100
-_COPIED_TOKENS, _MOST_COPIES = 100_000, 8
+_COPIED_TOKENS, _MOST_COPIES, _DROPOUT_WITH_COPIES = 100_000, 8, 0.25
 
 
 class Plan:
@@ -100,6 +100,8 @@ class Plan:
     def add_copies(self, n_tokens: int) -> None:
         """Trained weights soon know a few sentences by heart, unless their names change."""
         self.n_copies = min(_COPIED_TOKENS // n_tokens, _MOST_COPIES)
+        if self.n_copies and not self.is_overridden("training.dropout"):
+            self.training["dropout"] = min(self.training["dropout"], _DROPOUT_WITH_COPIES)
 
     def with_steps(self, steps: int) -> "Plan":
         """The same plan, with a schedule that ends after this many steps."""

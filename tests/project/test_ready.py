@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from typer.testing import CliRunner
 from scripts.ready import changes, lessons, students
 from scripts.ready.__main__ import app
 from scripts.ready.corpora import completed
-from scripts.ready.made import Names, Writer
+from scripts.ready.made import _GRAMMAR, Names, Writer
 from scripts.ready.passages import Passage, read_columns
 from scripts.ready.sources import CORPORA
 from scripts.ready.tasks import narrow
@@ -93,8 +94,10 @@ def test_a_surname_changes_in_all_its_mentions(names):
 def test_the_grammar_fills_every_slot_and_labels_whole_words(names):
     random.seed(0)
     writer, labels = Writer(names), set()
+    numbered = set(re.findall(r"\{(\w+[=~]\d)", "".join(p.read_text("utf8") for p in _GRAMMAR)))
+    assert "first=1" in numbered
     for made in (writer.write() for _ in range(2000)):
-        assert "\\" not in made.text and "=1" not in made.text
+        assert "\\" not in made.text and not any(slot in made.text for slot in numbered)
         assert all(name and name == name.strip() for name, _ in named(made))
         labels.update(label for _, label in named(made))
     assert {"PERSON", "ORG", "GPE", "PRODUCT", "MONEY", "DATE", "FAC"} <= labels
@@ -121,4 +124,8 @@ def test_a_student_learns_both_tasks_and_is_packed_with_its_scores(tmp_path, mon
     nlp = spacy.load(work / f"{lang}_nsr")
     assert ("PER" if lang == "xx" else "PRODUCT") in nlp.get_pipe("nsr_ner").labels
     assert heads_shim(nlp.get_pipe("nsr_ner").model).weights["fine.tags"].any()
+    trained = spacy.load(work / "students" / lang / "model-best")
+    before, after = (each.get_pipe("nsr_ner").learnt for each in (trained, nlp))
+    assert after.has_seen([("PER" if lang == "xx" else "PERSON", "Bo")]).all()
+    assert len(after.seen_names) <= len(NAMES) + 1 < len(before.seen_names)
     assert list(nlp.meta["scores_by_corpus"]) == ["train"] and "rows" not in nlp.vocab.strings
