@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 
 from .pipeline.entities import get_confidence
 from .pretrained import load
+from .text.names import is_person
 
 try:
     from presidio_analyzer.nlp_engine import NerModelConfiguration, NlpArtifacts, SpacyNlpEngine
@@ -29,13 +30,14 @@ def nlp_engine(
     languages: The codes by which Presidio will ask for it. By default the pipeline's, or "en" for
         one of no language, such as xx_nsr.
     configuration: Presidio's names for the labels, and those to ignore. By default, its own names,
-        with FAC as a LOCATION; labels for which it has none are ignored.
+        with FAC as a LOCATION and any label of people as a PERSON;
+        labels for which it has none are ignored.
     """
     nlp = pipeline if isinstance(pipeline, Language) else load(pipeline)
     if configuration is None:
         usual = NerModelConfiguration().model_to_presidio_entity_mapping or {}
-        mapping = {**usual, "FAC": "LOCATION"}
         labels = {label for own in nlp.pipe_labels.values() for label in own}
+        mapping = dict.fromkeys(filter(is_person, labels), "PERSON") | usual | {"FAC": "LOCATION"}
         configuration = NerModelConfiguration(
             model_to_presidio_entity_mapping=mapping,
             labels_to_ignore=sorted(labels - {*mapping, *mapping.values()}),

@@ -132,7 +132,7 @@ class Annotator:
             redacted = with_placeholders(doc, hidden, [f"[{each.label}]" for each in hidden])
             return self._render(record, doc, redacted)
         text, numbering = doc.text, Numbering()
-        pseudonyms = numbering.assign(entities_of(doc, text, hidden))
+        pseudonyms = numbering.assign(entities_of(doc, text, hidden)[1])
         result, places = replaced(text, hidden, pseudonyms)
         originals = [text[start:end] for start, end, _ in hidden]
         entry = Entry(

@@ -15,7 +15,7 @@ from ..corpus import CorpusError, ReadOptions
 from ..corpus.files import find_files
 from ..corpus.records import read_records
 from ..corpus.source import display_name
-from ..corpus.writers import open_output
+from ..corpus.writers import formatted, open_file
 from ..progress import progress
 from ..redaction.keys import write_key
 from ..redaction.withholding import Censor, only_fields
@@ -100,11 +100,10 @@ def annotate(
         else:
             results = (annotator(batch) for batch in batches)
         with (
-            open_output(
-                output, annotator.output_format, force=force, is_whole_or_nothing=bool(key)
-            ) as write,
-            # It ends first, so that there is never an output without its key.
-            write_key(key, force=force) if key else nullcontext() as key_file,
+            # They end from the last: the data is all written, the key appears, then the output.
+            open_file(output, force=force, is_whole_or_nothing=bool(key)) as file,
+            write_key(key, annotator.text_key, force=force) if key else nullcontext() as key_file,
+            formatted(file, output, annotator.output_format) as write,
             redirect_stdout(sys.stderr),  # What Ray or a component prints is no result.
             closing(results),
         ):

@@ -10,6 +10,7 @@ from ..corpus import ReadOptions
 from ..corpus.errors import count
 from ..corpus.files import format_of_name
 from ..corpus.writers import OUTPUT_FORMATS
+from ..redaction.keys import FIELD
 from .label_flags import split_items
 from .messages import notify
 from .options import Code, Force, GpuId
@@ -92,6 +93,10 @@ def annotate(
         raise ValueError("--key is where --redact keeps what it hides. Add --redact.")
     if key and output_format == "columns":
         raise ValueError("Columns lose the spaces, and cannot be restored. Write .jsonl or .spacy.")
+    if key and FIELD in split_items(keep_fields):
+        raise ValueError(f"--key writes the field {FIELD!r} itself. Take it out of --keep-fields.")
+    if aliases and output_format == "columns":
+        raise ValueError("Columns have no place for the ids of --aliases. Write .jsonl or .spacy.")
     annotator = annotation.Annotator(
         model,
         output_format,

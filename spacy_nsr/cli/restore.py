@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from .. import annotation
-from ..corpus import ReadOptions
 from ..corpus.errors import count
 from ..corpus.files import format_of_name
 from .messages import notify
@@ -19,9 +18,6 @@ def restore(
     ],
     output: Annotated[Path, typer.Argument(help="A .jsonl file, or - for standard output.")],
     key: Annotated[Path, typer.Option(metavar="FILE", help="The key that was written with it.")],
-    text_key: Annotated[
-        str | None, typer.Option(metavar="KEY", help="The field of the text, as for annotate.")
-    ] = None,
     force: Force = False,
 ) -> None:
     """Give redacted texts their names and identifiers back.
@@ -32,6 +28,6 @@ def restore(
     """
     if str(output) != "-" and format_of_name(output) != "jsonl":
         raise ValueError(f"restore writes JSON Lines. End the name {output} in .jsonl.")
-    n_documents = annotation.restore(source, output, key, ReadOptions(text_key=text_key), force)
+    n_documents = annotation.restore(source, output, key, force)
     target = "standard output" if str(output) == "-" else output
     notify(f"Wrote {count(n_documents, 'document')} to {target}.")

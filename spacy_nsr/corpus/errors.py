@@ -58,5 +58,5 @@ def quote(text: object, limit: int = 60) -> str:
 
 def count(number: int, noun: str) -> str:
     """`1 entity`, `1,200 entities`."""
-    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}{'e' * noun.endswith('ch')}s"
     return f"{number:,} {noun if number == 1 else plural}"

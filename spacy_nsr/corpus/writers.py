@@ -7,7 +7,7 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -153,24 +153,36 @@ def pack(docs: Iterable[Doc]) -> DocBin:
 
 @contextmanager
 def open_output(
-    path: Path, output_format: str, *, force: bool, is_whole_or_nothing: bool = False
+    path: Path, output_format: str, *, force: bool
 ) -> Iterator[Callable[[bytes], object]]:
-    """A function that takes the result of `to_json_line`, `to_columns` or `to_docbin`.
+    """A function that takes the result of `to_json_line`, `to_columns` or `to_docbin`."""
+    with open_file(path, force=force) as file, formatted(file, path, output_format) as write:
+        yield write
 
-    The path `-` is standard output, and a name that ends in `.gz` is compressed. With
-    `is_whole_or_nothing`, standard output or a pipe gets nothing before the end, as a file does.
+
+@contextmanager
+def open_file(path: Path, *, force: bool, is_whole_or_nothing: bool = False) -> Iterator[IO[bytes]]:
+    """The path `-` is standard output. With `is_whole_or_nothing`, that or a pipe gets nothing
+    before the end, as a file does.
     """
-    with ExitStack() as stack:
-        file: IO[bytes] | gzip.GzipFile
-        file = (
-            sys.stdout.buffer
-            if str(path) == "-"
-            else stack.enter_context(write_file(path, "wb", force=force))
-        )
-        if is_whole_or_nothing and (str(path) == "-" or (path.exists() and not path.is_file())):
-            file = stack.enter_context(_held_back(file))
-        if path.suffix.lower() == ".gz":
-            file = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file, mtime=0))
+    is_standard = str(path) == "-"
+    is_stream = is_standard or (path.exists() and not path.is_file())
+    with (
+        nullcontext(sys.stdout.buffer)
+        if is_standard
+        else write_file(path, "wb", force=force) as own,
+        _held_back(own) if is_whole_or_nothing and is_stream else nullcontext(own) as file,
+    ):
+        yield file
+
+
+@contextmanager
+def formatted(
+    raw: IO[bytes], path: Path, output_format: str
+) -> Iterator[Callable[[bytes], object]]:
+    """When it ends, `raw` has all of the data. It is compressed if `path` ends in `.gz`."""
+    is_zipped = path.suffix.lower() == ".gz"
+    with gzip.GzipFile("", "wb", fileobj=raw, mtime=0) if is_zipped else nullcontext(raw) as file:
         if output_format == "spacy":
             docs = pack([])
             yield lambda piece: docs.merge(_unpickled(piece))
@@ -179,7 +191,7 @@ def open_output(
             yield lambda piece: file.write(_without_formulas(piece))
         else:
             yield file.write
-        file.flush()
+    raw.flush()
 
 
 @contextmanager

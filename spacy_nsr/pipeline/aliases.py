@@ -10,7 +10,7 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc
 
 from ..arrays import IOB_BEGIN, IOB_INSIDE
-from ..text.aliases import LAST_WORDS, REACH, Mention, context, group
+from ..text.aliases import LAST_WORDS, REACH, Mention, context, group, spread
 from ..text.names import NO_NAMES, TITLES
 
 _COLUMNS: Any = [ENT_IOB, ENT_TYPE, ENT_ID, ORTH, SPACY]
@@ -34,15 +34,13 @@ def set_alias_ids(doc: Doc) -> Doc:
         return doc
     bounds, mentions = zip(*found, strict=True)
     owners, ids = group(mentions), table[:, 2].tolist()
-    given: dict[int, set[int]] = {}
-    for (start, _), owner in zip(bounds, owners, strict=True) if any(ids) else ():
-        given.setdefault(owner, set()).add(ids[start])
-    chosen, taken = {}, set(ids)
-    for owner in dict.fromkeys(owners):
-        theirs = given.get(owner, {0}) - {0}
-        chosen[owner] = theirs.pop() if len(theirs) == 1 else _new_id(doc, mentions[owner], taken)
-    for (start, end), owner in zip(bounds, owners, strict=True):
-        ids[start:end] = [ids[start] or chosen[owner]] * (end - start)
+    given = [ids[start] for start, _ in bounds]
+    made, taken = dict[int, int](), set(given)
+    given = spread(given, owners) if any(taken) else given
+    for (start, end), owner, own in zip(bounds, owners, given, strict=True):
+        if not (own or owner in made):
+            made[owner] = _new_id(doc, mentions[owner], taken)
+        ids[start:end] = [own or made[owner]] * (end - start)
     values: Any = np.array(ids, dtype=np.uint64)
     return doc.from_array([ENT_ID], values)
 

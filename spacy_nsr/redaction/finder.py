@@ -13,12 +13,11 @@ from ..pipeline.cover import COVER_KEY, Cover
 from ..pipeline.learnt import Tuning
 from ..text.names import is_person
 from .addresses import find_addresses, find_users
-from .identifiers import IDENTIFIER_LABELS, find_identifiers
+from .identifiers import RULE_LABELS, find_identifiers
 from .mentions import find_mentions
 from .pseudonyms import LITERAL, pattern_for
 from .stretches import UNIT, PlainText, Stretch, merge, widen
 
-RULE_LABELS = (*IDENTIFIER_LABELS, "ADDRESS", "USER")
 # A word is hidden if it is this likely to be part of a person's name, in the cautious view.
 _LEAST_MARGINAL = 0.2
 
@@ -50,17 +49,24 @@ class Finder:
             )
         self._pseudonyms = pattern_for(known) if hides_pseudonyms else None
 
-    def find(self, docs: Sequence[Doc]) -> Iterator[tuple[Doc, list[Stretch]]]:
-        """Tag the Docs. Gives each with its stretches to hide, in order and apart."""
+    def find(
+        self, docs: Sequence[Doc], known: Sequence[tuple[str, str]] = ()
+    ) -> Iterator[tuple[Doc, list[Stretch]]]:
+        """Tag the Docs. Gives each with its stretches to hide, in order and apart.
+
+        `known` are further names to hide, with their labels.
+        """
         # Tuning may drop or move an entity, so a tuned pipeline is also run as it was before.
         careful: Iterable[Doc] = [doc.copy() for doc in docs] if self._is_tuned else docs
         for pipe in self._careful:
             careful = pipe.pipe(careful) if hasattr(pipe, "pipe") else map(pipe, careful)
         runs = [self.nlp.pipe(docs, batch_size=len(docs))] if self._is_tuned else []
         for versions in zip(*runs, careful, strict=True):
-            yield versions[0], self._hidden(versions[0].text, versions)
+            yield versions[0], self._hidden(versions[0].text, versions, known)
 
-    def _hidden(self, original: str, docs: Sequence[Doc]) -> list[Stretch]:
+    def _hidden(
+        self, original: str, docs: Sequence[Doc], known: Sequence[tuple[str, str]]
+    ) -> list[Stretch]:
         groups = [doc.spans.get(key, ()) for doc in docs for key in self._span_keys]
         entities = self._chosen(original, [*(doc.ents for doc in docs), *groups])
         covered = self._chosen(original, [doc.spans.get(COVER_KEY, ()) for doc in docs])
@@ -75,7 +81,7 @@ class Finder:
             *(each for each in map(plain.from_original, found) if each.start < each.end),
         ]
         names += [(plain.text[start:end], label) for start, end, label in users]
-        hidden += find_mentions(names, plain.text, self.nlp.Defaults.stop_words)
+        hidden += find_mentions([*names, *known], plain.text, self.nlp.Defaults.stop_words)
         hidden += users
         # No word or identifier is hidden in part, not even one with a label that was not chosen.
         hidden = merge(widen(hidden, [unit.span() for unit in UNIT.finditer(plain.text)]))

@@ -15,7 +15,8 @@ from stdnum import iban, luhn
 
 from .stretches import UNIT, Stretch
 
-IDENTIFIER_LABELS = ("EMAIL", "URL", "IP", "IBAN", "CARD", "PHONE", "ID")
+# The last two are those of addresses.py.
+RULE_LABELS = ("EMAIL", "URL", "IP", "IBAN", "CARD", "PHONE", "ID", "ADDRESS", "USER")
 _LONG_NUMBER = 7  # digits
 
 # No pattern may go back over a long run of characters, or time would grow with its square.

@@ -15,7 +15,8 @@ from .pseudonyms import with_names
 from .stretches import Stretch
 
 FIELD = "redaction"  # of a redacted record: random, and found in no other key
-_HEADING = {"spacy_nsr_key": 1}
+_MARK, _VERSION = "spacy_nsr_key", 1
+_LONGEST_HEADING = 10_000
 
 
 class Entry(NamedTuple):
@@ -45,44 +46,41 @@ def digest(text: str) -> str:
 
 
 @contextmanager
-def write_key(path: Path, *, force: bool) -> Iterator[IO[bytes]]:
+def write_key(path: Path, text_key: str, *, force: bool) -> Iterator[IO[bytes]]:
     if str(path) == "-" or (path.exists() and not path.is_file()):
         raise ValueError(f"--key {path} is no file. Give the name of one, in a safe place.")
     with write_file(path, "wb", force=force, is_secret=True) as file:
-        file.write(json_line(_HEADING))
+        file.write(json_line({_MARK: _VERSION, "text_key": text_key}))
         yield file
 
 
 class Key:
     def __init__(self, path: Path) -> None:
-        self._path, self._by_id, self._by_digest = path, dict[str, Entry](), dict[str, list]()
+        self._path = path
         with path.open("rb") as file:
             try:
-                if json.loads(file.readline(100)) != _HEADING:
-                    raise ValueError("it has no heading")
-                for entry in (Entry(**json.loads(line)) for line in file if line.strip()):
-                    self._by_id[entry.id] = entry
-                    self._by_digest.setdefault(entry.digest, []).append(entry)
-            except (ValueError, TypeError):  # Their messages may quote it.
+                heading = json.loads(file.readline(_LONGEST_HEADING))
+                if heading[_MARK] != _VERSION:
+                    raise ValueError("it has another version")
+                self.text_key: str = heading["text_key"]
+                entries = (Entry(**json.loads(line)) for line in file if line.strip())
+                self._entries = {entry.id: entry for entry in entries}
+            except (ValueError, TypeError, KeyError):  # Their messages may quote it.
                 raise ValueError(
                     f"{path} is no key, or it is damaged. Give the file that annotate --redact "
                     "wrote as --key."
                 ) from None
 
-    def entry_for(self, place: str, text: str, fields: dict[str, Any]) -> Entry:
-        if FIELD in fields:
-            entry = self._by_id.get(str(fields[FIELD]))
-            fitting = [entry] if entry else []
-        else:
-            fitting = self._by_digest.get(digest(text), [])
-        if not fitting:
+    def entry_for(self, place: str, fields: dict[str, Any]) -> Entry:
+        # Not by the text: two people's form letters are redacted to the same one.
+        if FIELD not in fields:
+            raise ValueError(
+                f"{place}: the record has no field {FIELD!r}, by which its part of the key is "
+                "found. Copy that field back from the file that annotate wrote."
+            )
+        if not (entry := self._entries.get(str(fields[FIELD]))):
             raise ValueError(
                 f"{place}: {self._path} is not the key to this document. Give the one that was "
-                f"written with it, and keep the field {FIELD!r} in a record whose text you change."
+                "written with it."
             )
-        if len(fitting) > 1:
-            raise ValueError(
-                f"{place}: several documents were redacted to this text, and the record has lost "
-                f"its field {FIELD!r}, which tells them apart. Restore a file that has it."
-            )
-        return fitting[0]
+        return entry

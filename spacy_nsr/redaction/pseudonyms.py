@@ -3,48 +3,71 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from spacy.tokens import Doc
 
 from ..text import aliases
+from ..text.aliases import Mention
+from ..text.names import NO_NAMES
+from .identifiers import RULE_LABELS
 from .stretches import Stretch
 
 LITERAL = "TEXT"  # the label of what already looked like a pseudonym
+_EXACT_LABELS = {*NO_NAMES, *RULE_LABELS, LITERAL}
+_FILE_OR_ADDRESS = re.compile(r"[_@/\\]|\w\.[a-z]{2}")
 _CONTEXT = 80  # characters before a mention, which hold the words that `aliases` asks for
 _WORD_OR_MARK = re.compile(r"\w+|\S")
 
 
 class Entity(NamedTuple):
-    label: str
-    name: str  # its fullest
+    key: Hashable  # which of a text's entities it is
+    fullest: Mention
 
 
-def entities_of(doc: Doc, text: str, hidden: Sequence[Stretch]) -> list[tuple[int, Entity]]:
-    """For each stretch, which of the text's entities it is, by a number, and that entity."""
+def is_name(mention: Mention) -> bool:
+    """Whether it can be spelt in other ways. jo.lee@ is not jo_lee@, nor $20 €20."""
+    return mention.label not in _EXACT_LABELS and not _FILE_OR_ADDRESS.search(mention.text)
+
+
+def entities_of(
+    doc: Doc, text: str, hidden: Sequence[Stretch]
+) -> tuple[list[Mention], list[Entity]]:
+    """For each stretch, its mention and its entity."""
+    found = list(_mentions(doc, text, hidden))
+    entities = [Entity(mention[:2], Mention(*mention[:2])) for mention, _ in found]
+    places = [i for i, (mention, _) in enumerate(found) if is_name(mention)]
+    named, ids = [found[i][0] for i in places], [found[i][1] for i in places]
+    owners = aliases.group(named)
+    # An id that a ruler gave joins what the spelling does not, and parts what it joins.
+    ids = aliases.spread(ids, owners)
+    longest_last = sorted(zip(ids, named, strict=True), key=lambda pair: len(pair[1].text))
+    by_id = dict(longest_last)
+    for i, owner, own_id in zip(places, owners, ids, strict=True):
+        entities[i] = Entity(
+            own_id or owner, aliases.alone(by_id[own_id] if own_id else named[owner])
+        )
+    mentions = [each if is_name(each) else Mention(*each[:2]) for each, _ in found]
+    return mentions, entities
+
+
+def _mentions(doc: Doc, text: str, hidden: Sequence[Stretch]) -> Iterator[tuple[Mention, str]]:
+    """Each with the id that the pipeline gave it, if any."""
     ents = [(ent.start_char, ent.end_char, ent.label_, ent.id_) for ent in doc.ents]
-    mentions, ids, last = [], [], Stretch(0, 0, "")
+    last = Stretch(0, 0, "")
     for stretch in hidden:
         start, end, label = stretch
         inside = ents[bisect_left(ents, (start,)) : bisect_left(ents, (end,))]
         # A stretch may have taken in a doubtful word beside the name.
-        first, after, _, own_id = inside[0] if [e[2] for e in inside] == [label] else (*stretch, "")
+        has_name = [e[2] for e in inside] == [label] and is_name(Mention(label, text[start:end]))
+        first, after, _, own_id = inside[0] if has_name else (*stretch, "")
         words = _WORD_OR_MARK.findall(text, max(last.end, first - _CONTEXT), first)
         follows = label == last.label and first - last.end <= _CONTEXT
         before = aliases.context(words[-aliases.REACH :], follows and len(words) <= aliases.REACH)
-        mentions.append(aliases.Mention(label, " ".join(text[first:after].split()), before))
-        ids.append(own_id)
+        mention = Mention(label, " ".join(text[first:after].split()), before)
+        yield mention, own_id and f"{label} {own_id}"
         last = stretch
-    owners, by_id = aliases.group(mentions), dict[tuple[str, str], int]()
-    # An id that a ruler gave joins what the spelling does not.
-    moved = {
-        owner: by_id.setdefault((mention.label, own_id), owner)
-        for owner, mention, own_id in zip(owners, mentions, ids, strict=True)
-        if own_id
-    }
-    owners = [moved.get(owner, owner) for owner in owners]
-    return [(owner, Entity(*mentions[owner][:2])) for owner in owners]
 
 
 class Numbering:
@@ -54,27 +77,22 @@ class Numbering:
         self.names: dict[str, str] = {}
         self._counts = Counter[str]()
 
-    def new(self, entity: Entity) -> str:
-        self._counts[entity.label] += 1
-        pseudonym = f"[{entity.label}_{self._counts[entity.label]}]"
-        self.names[pseudonym] = entity.name
-        return pseudonym
-
     def assign(
-        self,
-        entities: Iterable[tuple[int, Entity]],
-        earlier: Callable[[Entity], str | None] = lambda _: None,
+        self, entities: Iterable[Entity], earlier: Callable[[Mention], str | None] = lambda _: None
     ) -> list[str]:
         """A pseudonym for each mention. No two entities of one text get the same."""
-        chosen: dict[int, str] = {}
+        chosen: dict[Hashable, str] = {}
         taken: set[str] = set()
         pseudonyms = []
-        for number, entity in entities:
-            if number not in chosen:
-                known = earlier(entity)
-                chosen[number] = known if known and known not in taken else self.new(entity)
-                taken.add(chosen[number])
-            pseudonyms.append(chosen[number])
+        for key, fullest in entities:
+            if key not in chosen:
+                pseudonym = earlier(fullest)
+                if not pseudonym or pseudonym in taken:
+                    self._counts[fullest.label] += 1
+                    pseudonym = f"[{fullest.label}_{self._counts[fullest.label]}]"
+                self.names[pseudonym] = max(self.names.get(pseudonym, ""), fullest.text, key=len)
+                taken.add(chosen.setdefault(key, pseudonym))
+            pseudonyms.append(chosen[key])
         return pseudonyms
 
 
@@ -82,7 +100,8 @@ def pattern_for(labels: Iterable[str]) -> re.Pattern[str]:
     """Pseudonyms as a writer may give them back: without brackets, or escaped for Markdown."""
     names = "|".join(re.escape(label).replace("_", r"\\?_") for label in sorted({*labels, LITERAL}))
     core = rf"(?:{names})\\?_\d{{1,9}}"
-    return re.compile(rf"\\?\[(?i:{core})\\?\]|(?<![A-Za-z\d_]){core}(?![A-Za-z\d_])")
+    bare = rf"(?<![A-Za-z\d])(?<![A-Za-z\d]_){core}(?!_?[A-Za-z\d])"
+    return re.compile(rf"\[(?i:{core})\]|\\\[(?i:{core})\\\]|{bare}")
 
 
 def with_names(text: str, names: Mapping[str, str]) -> str:

@@ -7,10 +7,10 @@ from spacy.language import Language
 
 from ..corpus.docs import has_text
 from ..pretrained import load
-from ..text import names
 from .finder import Finder
+from .memory import Memory
 from .placeholders import replaced
-from .pseudonyms import Entity, Numbering, entities_of, with_names
+from .pseudonyms import Numbering, entities_of, with_names
 
 
 class Redactor:
@@ -31,27 +31,22 @@ class Redactor:
         self.nlp = pipeline if isinstance(pipeline, Language) else load(pipeline)
         self._finder = Finder(self.nlp, labels, hides_pseudonyms=True)
         self._numbering = Numbering()
+        self._memory = Memory()
         self._originals: dict[str, str] = {}
-        self._known: dict[tuple[str, tuple[str, ...]], set[str]] = {}
 
     def redact(self, text: str) -> str:
         doc = self.nlp.make_doc(text)
         if not has_text(doc, text, self.nlp):
             raise ValueError("The pipeline's tokenizer changes the text, so it cannot be restored.")
-        ((doc, hidden),) = self._finder.find([doc])
-        entities = entities_of(doc, text, hidden)
-        pseudonyms = self._numbering.assign(entities, self._earlier)
+        ((doc, hidden),) = self._finder.find([doc], self._memory.names_for(text))
+        mentions, entities = entities_of(doc, text, hidden)
+        pseudonyms = self._numbering.assign(entities, self._memory.pseudonym_of)
+        self._memory.add(mentions, entities, pseudonyms)
         redacted = replaced(text, hidden, pseudonyms)[0]
         if self._originals.setdefault(redacted, text) != text:
             # "Hi Maria" and "Hi Okafor" must differ, or one of them could not be restored.
             redacted = replaced(text, hidden, self._numbering.assign(entities))[0]
             self._originals[redacted] = text
-            return redacted
-        for (_, entity), pseudonym in zip(entities, pseudonyms, strict=True):
-            words = _words(entity)
-            parts = [(word,) for word in words] if names.is_person(entity.label) else []
-            for key in words, *parts:
-                self._known.setdefault((entity.label, key), set()).add(pseudonym)
         return redacted
 
     def restore(self, text: str) -> str:
@@ -60,11 +55,3 @@ class Redactor:
         """
         original = self._originals.get(text)
         return with_names(text, self._numbering.names) if original is None else original
-
-    def _earlier(self, entity: Entity) -> str | None:
-        fitting = self._known.get((entity.label, _words(entity)), ())
-        return next(iter(fitting)) if len(fitting) == 1 else None
-
-
-def _words(entity: Entity) -> tuple[str, ...]:
-    return names.parse(*entity, "").words if names.is_person(entity.label) else (entity.name,)

@@ -7,12 +7,11 @@ gives it a bounded number of those to try, so time is linear.
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from difflib import SequenceMatcher
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from . import names
 from .given_names import MAN, WOMAN, formal_forms, sex_of
-from .names import KNIGHT, MAIDEN, MISTER, WIFE, Name
+from .names import KNIGHT, MAIDEN, MISTER, RANK, WIFE, Name
 
 BRACKET, ALSO_CALLED = "(", "="
 REACH = 8
@@ -28,9 +27,10 @@ _ALSO_CALLED = re.compile(
     r"|\( (?:[A-Z][a-z]+ ){1,2}:"  # a name in another language
 )
 _DIMINUTIVE = re.compile(r"(?:(?<=(.))\1(?:y|ie)|(?<=....)(?:y|ie))$")  # Siddy, Georgie
+_Id = TypeVar("_Id", int, str)
 _MOST_CANDIDATES = 32
 _COMPATIBLE = [{MAN, MISTER}, {MAN, KNIGHT}, {WOMAN, WIFE}, {WOMAN, MAIDEN}]
-_LEAST_LIKENESS = 0.8  # of two spellings of one word
+_COMPATIBLE += [{RANK, other} for other in (MAN, MISTER, KNIGHT, WOMAN)]
 
 
 class Mention(NamedTuple):
@@ -51,6 +51,21 @@ def context(words: Sequence[str], follows_its_label: bool) -> str:
     return word if names.TITLES.get(word := word.lower().removesuffix(".")) else ""
 
 
+def alone(mention: Mention) -> Mention:
+    """With its title, but not with its relation to the mention before it."""
+    return mention._replace(before="") if mention.before in (BRACKET, ALSO_CALLED) else mention
+
+
+def spread(ids: Sequence[_Id], owners: Sequence[int]) -> list[_Id]:
+    """A mention with no id takes that of its entity's other mentions, unless two ids meet there."""
+    given = defaultdict[int, set[_Id]](set)
+    for own, owner in zip(ids, owners, strict=True):
+        if own:
+            given[owner].add(own)
+    sole = {owner: theirs.pop() for owner, theirs in given.items() if len(theirs) == 1}
+    return [own or sole.get(owner, own) for own, owner in zip(ids, owners, strict=True)]
+
+
 def group(mentions: Sequence[Mention]) -> list[int]:
     """For each mention, the position of the one that gives its entity's fullest name."""
     firsts: dict[str, dict[Name, int]] = defaultdict(dict)  # by label
@@ -59,10 +74,17 @@ def group(mentions: Sequence[Mention]) -> list[int]:
         for position, mention in enumerate(mentions)
     ]
     fuller: dict[int, int] = {}
+    shared: dict[int, list[int]] = {}  # the two earliest of the people that a name fits
     for label, found in firsts.items():
         if len(found) > 1:
-            links = _link_people(found) if names.is_person(label) else _link_things(found, label)
-            fuller |= {found[short]: found[long] for short, long in links.items()}
+            fits = _fit_people(found) if names.is_person(label) else _fit_things(found, label)
+            for short, fitting in fits.items():
+                if len(fitting) == 1:
+                    fuller[found[short]] = found[fitting[0]]
+                else:
+                    shared[found[short]] = sorted(map(found.__getitem__, fitting))[:2]
+    if shared:
+        _part_by_order(owners, shared)
     for position, (_, text, before) in enumerate(mentions):
         if before == ALSO_CALLED or (
             before == BRACKET and _abbreviates(text, mentions[position - 1].text)
@@ -73,31 +95,39 @@ def group(mentions: Sequence[Mention]) -> list[int]:
     return [_root(fuller, owner) for owner in owners] if fuller else owners
 
 
+def _part_by_order(owners: list[int], shared: dict[int, list[int]]) -> None:
+    """Until a second Okafor has been named, a bare "Okafor" can only be the first."""
+    later: dict[int, int] = {}
+    for position, owner in enumerate(owners):
+        if owner in shared:
+            first, second = shared[owner]
+            is_clear = first < position < second
+            owners[position] = first if is_clear else later.setdefault(owner, position)
+
+
 def _root(fuller: dict[int, int], position: int) -> int:
     while position in fuller:
         fuller[position] = position = fuller.get(fuller[position], fuller[position])
     return position
 
 
-def _link_people(people: Collection[Name]) -> dict[Name, Name]:
-    links: dict[Name, Name] = {}
+def _fit_people(people: Collection[Name]) -> dict[Name, list[Name]]:
+    """For each name that fits any fuller ones, those."""
+    links: dict[Name, list[Name]] = {}
     index: dict[str, list[Name]] = defaultdict(list)
     titles: dict[Name, str] = {}  # what is known of each person
     claims: dict[Name, list[Name]] = defaultdict(list)  # of titled surnames, on an untitled name
     for name in sorted(people, key=_fullness, reverse=True):
         first, last, fitting = name.words[0], name.words[-1], []
         for key in last, first, *formal_forms(first), f"{first[:3]}-", f"{name.letters}.":
-            if candidates := index.get(key):
-                is_crowded = len(candidates) > _MOST_CANDIDATES
-                fitting = (
-                    candidates
-                    if is_crowded
-                    else [c for c in candidates if _fits(name, c, titles[c])]
-                )
-                if fitting:
-                    break
+            if len(candidates := index.get(key, ())) <= _MOST_CANDIDATES:
+                fitting = [full for full in candidates if _fits(name, full, titles[full])]
+            if fitting or (len(candidates) > _MOST_CANDIDATES and not name.words[1:]):
+                break
+        if fitting:
+            links[name] = fitting
         if len(fitting) == 1:
-            links[name] = full = fitting[0]
+            full = fitting[0]
             if name.words[1:]:
                 titles[full] = name.title or titles[full]
             elif name.title:
@@ -124,8 +154,8 @@ def _fits(short: Name, full: Name, title: str) -> bool:
         return False
     if short.letters == names.initials(own) or sorted(words) == sorted(own):
         return True
-    if len(words) == len(own) > 1 and all(map(_is_respelt, words, own)):
-        return any(map(str.__eq__, words, own))
+    if len(own) == len(words) == 1:  # Either may be a surname, so it takes a sure pet name.
+        return own[0] in formal_forms(words[0])
     # Each of its words must be a later one of the full name's, and only a given name may be cut.
     rest = iter(enumerate(own, 1))
     is_part = all(
@@ -135,19 +165,13 @@ def _fits(short: Name, full: Name, title: str) -> bool:
 
 
 def _stands_for(word: str, whole: str, is_given_name: bool) -> bool:
-    if word == whole or word == whole[0]:
+    if word in (whole, whole[0]):
         return True
     stem = _DIMINUTIVE.sub("", word)
     is_cut = (len(stem) > 2 and whole.startswith(stem)) or whole in formal_forms(word)
-    is_other_sex = whole in (f"{word}a", f"{word}e") or not _agree(sex_of(word), sex_of(whole))
-    return is_given_name and is_cut and not is_other_sex
-
-
-def _is_respelt(one: str, other: str) -> bool:
-    """Zakhary and Zachary, but not Daniel and Daniela or Maria and Mario: the ends must agree."""
-    if one == other or min(len(one), len(other)) < 6 or (one[0], one[-1]) != (other[0], other[-1]):
-        return one == other
-    return SequenceMatcher(None, one[:30], other[:30]).ratio() >= _LEAST_LIKENESS
+    # One letter makes another name: Daniela, Andreas.
+    is_other = whole[:-1] == word or not _agree(sex_of(word), sex_of(whole))
+    return is_given_name and is_cut and not is_other
 
 
 def _agree(one: str, other: str) -> bool:
@@ -155,19 +179,19 @@ def _agree(one: str, other: str) -> bool:
     return len(pair - {""}) < 2 or pair in _COMPATIBLE
 
 
-def _link_things(things: Collection[Name], label: str) -> dict[Name, Name]:
+def _fit_things(things: Collection[Name], label: str) -> dict[Name, list[Name]]:
     """Acronyms for all labels. An organisation's name may also be cut short."""
     is_organisation = names.is_organisation(label)
     if not is_organisation and not any(name.letters for name in things):
         return {}
-    links: dict[Name, Name] = {}
+    links: dict[Name, list[Name]] = {}
     index: dict[tuple[str, ...] | str, list[Name]] = defaultdict(list)
     same: dict[tuple[str, ...], list[Name]] = {}  # but for the legal form
     for name in sorted(things, key=_fullness, reverse=True):
         core, keys = names.keys_of_thing(name, is_organisation)
         fitting = same.get(core) or index.get(name.letters) or index.get(core, [])
         if len(fitting) == 1:
-            links[name] = fitting[0]
+            links[name] = fitting[:]
         elif not fitting:
             same[core] = [name]
             for key in keys:

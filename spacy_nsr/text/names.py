@@ -9,10 +9,12 @@ from typing import NamedTuple
 from .forms import normal_form
 from .given_names import MAN, WOMAN
 
-_PEOPLE = re.compile(r"(?i)^PERS?$|PERSON|NAME|PATIENT")
+_PEOPLE = re.compile(
+    r"(?i)^PERS?$|PERSON|PATIENT|(?:^|FIRST|GIVEN|MIDDLE|LAST|SUR|FAMILY|FULL|NICK)[ _-]?NAME"
+)
 _ORGANISATIONS = re.compile(r"(?i)^ORG|COMPANY|CORPORATION")
 NO_NAMES = frozenset({"CARDINAL", "DATE", "MONEY", "ORDINAL", "PERCENT", "QUANTITY", "TIME"})
-MISTER, KNIGHT, WIFE, MAIDEN = "mister", "knight", "wife", "maiden"
+MISTER, KNIGHT, WIFE, MAIDEN, RANK = "mister", "knight", "wife", "maiden", "rank"
 
 _TITLES = {
     MAN: "master king prince duke earl count uncle father brother",
@@ -21,9 +23,10 @@ _TITLES = {
     WOMAN: "ms frau mevrouw mevr dame queen princess duchess countess aunt sister mother",
     WIFE: "mrs lady madame madam mme señora senora sra signora",
     MAIDEN: "miss mademoiselle mlle srta",
-    "": "dr doctor prof professor rev reverend captain capt colonel col general gen major sergeant "
-    "sgt lt lieutenant admiral judge justice president senator governor officer nurse cllr farmer "
-    "councillor saint the old young little poor dear good late esq phd md",
+    RANK: "captain capt colonel col general gen major sergeant sgt lt lieutenant admiral",
+    "": "dr doctor prof professor rev reverend judge justice president senator governor officer "
+    "nurse cllr farmer councillor saint the old young little poor dear dearest good late "
+    "esq phd md",
 }
 TITLES = {word: kind for kind, words in _TITLES.items() for word in words.split()}
 _GENERATIONS = frozenset(["jr", "sr", "junior", "senior", "ii", "iii", "iv"])
@@ -46,7 +49,7 @@ class Name(NamedTuple):
 
 @lru_cache(1024)
 def is_person(label: str) -> bool:
-    return bool(_PEOPLE.search(label))
+    return bool(_PEOPLE.search(label)) and not is_organisation(label)
 
 
 @lru_cache(1024)

@@ -117,11 +117,12 @@ def test_a_teacher_labels_raw_text_in_its_own_language(train, tmp_path):
     teacher = spacy.blank("nl")
     teacher.add_pipe("entity_ruler").add_patterns([{"label": "THE", "pattern": "the"}])
     teacher.to_disk("teacher")
-    assert "agrees with the teacher" in train("--teacher", "teacher", *MODEL)
+    taught = "--teacher", "teacher", "--labels", "THE", *MODEL
+    assert "agrees with the teacher" in train(*taught)
     nlp = spacy.load("out/model-best")
     assert (nlp.lang, nlp.get_pipe("nsr_ner").labels) == ("nl", ("THE",))
     assert [source["name"] for source in nlp.meta["sources"]] == ["nl_pipeline 0.0.0"]
-    assert "12 of 12 texts already" in train("--teacher", "teacher", *MODEL, "--resume")
+    assert "12 of 12 texts already" in train(*taught, "--resume")
     assert "its own teacher" in train("--teacher", "out/model-best", "--force", status=1)
 
 
@@ -228,7 +229,7 @@ def test_reader_flags_reach_the_reader(train):
         (["--start-from", FORMAT_1, *SMALL], "the start brings its own model"),
         (["--start-from", FORMAT_1, "--vectors", "vectors"], "--vectors would have no effect"),
         (["--labels", "PER,PLACE"], "--labels names 'PLACE'"),
-        (["--keep", "DATE"], "Give --base or --start-from"),
+        (["--keep", "DATE", "--start-from", "none"], "Give --base or --start-from"),
         (["--resume", "--force"], "Choose one"),
     ],
 )

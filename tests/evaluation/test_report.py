@@ -12,6 +12,7 @@ from spacy_nsr.crf import typed
 from spacy_nsr.evaluation.mentions import Mention, mentions_of
 from spacy_nsr.evaluation.predictions import Prediction
 from spacy_nsr.evaluation.report import render_report
+from spacy_nsr.evaluation.report.colours import Colours
 from spacy_nsr.evaluation.report.document import render_document
 from spacy_nsr.evaluation.report.marks import find_marks
 from spacy_nsr.evaluation.report.trace import Trace, Word, run_traced
@@ -65,7 +66,7 @@ def test_tables_of_changed_entities_are_kept_first():
     linked, unlinked = tagged("A/B-X A/B-X B/B-X B/B-X"), tagged("A/B-X A/B-X B/B-X B")
     trace = trace_of(linked, unlinked, edges=[(0, 1), (2, 3)])
     marks = find_marks(Prediction(linked, linked), trace, scored=None)
-    links = render_document(linked.text, marks, trace, {}, max_tables=1).data["links"]
+    links = render_document(linked.text, marks, trace, Colours(), max_tables=1).data["links"]
     assert links == [{"ends": [2, 3], "table": [0] * 4}, {"ends": [0, 1], "table": None}]
 
 

@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+from collections import Counter
 from itertools import combinations
 
 import numpy as np
@@ -104,6 +105,10 @@ def test_selecting_an_entity_shows_its_links_and_the_models_tables(
         assert chosen.get_attribute("title").startswith(f"S-{ent.label_}, ")
 
 
+def lightness(mark):
+    return sum(map(float, re.findall(r"[\d.]+", mark.value_of_css_property("background-color"))))
+
+
 def test_shading_and_the_reliability_plot_follow_confidence(
     browser, show, trained_path, sample_docs
 ):
@@ -113,22 +118,21 @@ def test_shading_and_the_reliability_plot_follow_confidence(
     pipe.learnt = pipe.learnt.with_calibration([weight / 10 for weight in pipe.learnt.calibration])
     find = show(nlp, sample_docs)
     inputs = (pipeline_input(nlp, doc, raw_text=False) for doc in sample_docs)
-    confidences = [ent._.nsr_confidence for doc in nlp.pipe(inputs) for ent in doc.ents]
+    ents = [ent for doc in nlp.pipe(inputs) for ent in doc.ents]
     marks = find("mark.entity")
-    assert len(marks) == len(confidences)
-    weakest, strongest = (
-        float(marks[i].value_of_css_property("background-color").strip(")").split(",")[3])
-        for i in (np.argmin(confidences), np.argmax(confidences))
-    )
-    assert weakest < strongest
+    assert len(marks) == len(ents)
+    label = Counter(ent.label_ for ent in ents).most_common(1)[0][0]
+    own = sorted((ent._.nsr_confidence, i) for i, ent in enumerate(ents) if ent.label_ == label)
+    weakest, strongest = (lightness(marks[i]) for _, i in (own[0], own[-1]))
+    assert weakest > strongest
     reliability = evaluate(nlp, sample_docs).reliability
     assert len(find("#reliability circle")) == len(reliability.bins)
 
 
 def test_errors_can_be_stepped_through_and_the_keyboard_selects(show):
     find = show(ruler(Ann="PER", Bo="LOC"), [tagged("Ann/B-PER Bo/B-PER"), tagged("Cy/B-PER")])
-    visited = []
-    for _ in range(3):
+    visited = [find("#panel .name")[0].text]
+    for _ in range(2):
         find(".next[data-kind=error]")[0].click()
         visited.append(find("#panel .name")[0].text)
     assert visited == ["Bo", "Cy", "Bo"]

@@ -1,6 +1,5 @@
 import re
 from itertools import product
-from string import ascii_lowercase
 
 import pytest
 import spacy
@@ -41,6 +40,9 @@ def pattern(values):
         ("PER", "{Maria C. Okafor|a}, {M. Okafor|a}, {Okafor, Maria|a} and {Maria Okafor|a}"),
         ("PERSON", "{Zoë Müller|a} is {Zoe Muller|a}; {Robert Reis|b} is {Bob|b} or {Rob Reis|b}"),
         ("PERSON", "{Maria Okafor|a} and {Chidi Okafor|b}: {Okafor|c} and {Chidi|b}"),
+        ("PERSON", "{Ana Lee|a} rose. {Lee|a} spoke of {Bo Lee|b}. {Lee|c} sat, and {Lee|c} slept"),
+        ("PERSON", "{Lee|c} rose. {Ana Lee|a} spoke of {Bo Lee|b}"),
+        ("PERSON", "Captain {Lind|a} and Miss {Lind|b}; {Elizabeth|c}, {Lizzy|c}, {Eliz|d}"),
         ("PERSON", "{Lee Grant|a} and {Ana Lee|b} saw {Lee|c}"),
         ("PERSON", "Mr {Bennet|a} told Mrs. {Bennet|b}, and {Mr. Bennet|a} left {Miss Bennet|c}"),
         ("PERSON", "{Chidi Okafor|a} came with Mr {Okafor|b} and Mrs {Okafor|c}"),
@@ -51,6 +53,9 @@ def pattern(values):
         ("ORG", "{Korvane Pty Ltd|a}, {Korvane|a} and {Korvane Ltd.|a}"),
         ("ORG", "{Acme Foods|a} and {Acme Motors|b} but {Acme|c}"),
         ("ORG", "{Barry University|a} and {Barry University School of Law|b}"),
+        ("PERSON", "{Tom Anderson|a}, {Tom Andersen|b}, {Andreas Berg|c} and {Andrea Berg|d}"),
+        ("COMPANY_NAME", "{Acme Ltd|a} or {Acme Inc|a}"),
+        ("PRODUCT_NAME", "{Pixel 8|a} and {Pixel 8 Pro|b}"),
         ("GPE", "{United States|a}, {U.S.|a}, {New York|b}, {York|c}"),
         ("DRUG", "{dopamine|a} ({DA|a}), {Dopamine|a}, {DA|a} and {levodopa|b} ({Sinemet|c})"),
     ],
@@ -83,7 +88,8 @@ def test_a_doc_with_nothing_in_it(nlp):
 def test_comparisons_grow_linearly_with_people_of_one_surname(monkeypatch):
     calls, fits = [], aliases._fits
     monkeypatch.setattr(aliases, "_fits", lambda *pair: calls.append(1) or fits(*pair))
-    names = [f"{''.join(word).title()} Lee" for word in product(ascii_lowercase[:14], repeat=3)]
-    mentions = [aliases.Mention("PERSON", name) for name in [*names, "Lee"]]
-    assert aliases.group(mentions) == list(range(len(mentions)))
+    letters = "bcdfhjkqvwxzy"  # They spell no title and no nickname.
+    names = [f"{''.join(word).title()} Lee" for word in product(letters, repeat=3)]
+    mentions = [aliases.Mention("PERSON", name) for name in [*names, "Lee", "Zyx"]]
+    assert aliases.group(mentions) == [*range(len(names) + 1), names.index("Zyx Lee")]
     assert len(calls) < 20 * len(names)

@@ -155,7 +155,6 @@ def test_the_component_works_in_a_pipeline_with_other_vectors(ready):
     nlp = spacy.blank("en")
     nlp.vocab.set_vector("Siemens", np.ones(7, dtype="f"))
     nlp.add_pipe("nsr_ner", config=PRETRAINED)
-    nlp.add_pipe("sentencizer", first=True)
     nlp.initialize()
     assert output([nlp(TEXT)]) == output([ready(TEXT)])
 

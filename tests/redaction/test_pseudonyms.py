@@ -1,17 +1,21 @@
+import errno
 import json
 import os
 import re
 import stat
+from unittest import mock
 
 import pytest
 import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from spacy.tokens import DocBin
 from typer.testing import CliRunner
 
 import spacy_nsr
 from spacy_nsr import Redactor
 from spacy_nsr.cli import app
+from spacy_nsr.text.tokenizer import make_tokenizer
 
 NAMES = "Ilse Varnhagen", "Varnhagen", "Ilse", "Minh Tran", "Zoë Müller", "Tran"
 SECRETS = [*NAMES, "poak77@example.org", "212-555-0147", "14 Quarrel Lane"]
@@ -96,6 +100,70 @@ def test_a_reply_gets_the_names_and_a_later_text_the_same_pseudonyms(nlp):
     )
 
 
+def ruled(*patterns):
+    nlp = spacy.blank("xx")
+    nlp.tokenizer = make_tokenizer(nlp)
+    keys = "label", "pattern", "id"
+    nlp.add_pipe("entity_ruler").add_patterns([dict(zip(keys, p, strict=False)) for p in patterns])
+    return nlp
+
+
+def test_a_name_that_was_hidden_stays_hidden_where_the_pipeline_misses_it(nlp):
+    redactor = Redactor(nlp)
+    redactor.redact("Zoë Müller, your username is qbix. Write to help@example.org.")
+    later = "the muller account of qbix, as in cv_zoe.pdf, for example"
+    hidden = "the [PERSON_1] account of [USER_1], as in [PERSON_2], for example"
+    assert redactor.redact(later) == hidden
+    assert redactor.restore("[PERSON_1] sent [PERSON_2]") == "Zoë Müller sent cv_zoe.pdf"
+
+
+@pytest.mark.parametrize(
+    ("conversation", "numbers"),
+    [
+        (["Ana Lee", "Lee", "Mr Lee", "Mrs Lee", "Mr Lee"], [1, 1, 2, 1, 2]),
+        (["Lee", "Ana Lee", "Lee", "Bo Lee"], [1, 1, 1, 2]),
+        (["Ana Lee", "Bo Lee", "Lee", "Lee", "Bo"], [1, 2, 3, 3, 2]),
+        (["Mr Lee", "Mrs Lee"], [1, 2]),
+        (["Acme Holdings Ltd", "Acme"], [1, 1]),
+    ],
+)
+def test_later_texts_follow_the_rules_of_aliases(conversation, numbers):
+    people = [("PERSON", name) for name in ("Ana Lee", "Bo Lee", "Lee", "Bo")]
+    redactor = Redactor(ruled(*people, ("ORG", "Acme Holdings Ltd"), ("ORG", "Acme")))
+    texts = [redactor.redact(f"{name} {'!' * n}") for n, name in enumerate(conversation)]
+    assert [int(re.search(r"\d", text)[0]) for text in texts] == numbers
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "jo.lee@example.org or jo_lee@example.org",
+        "https://a.example.org/3xAbQ or https://a.example.org/3XaBq",
+        "212-555-0147 (formerly 212-555-0199)",
+        "$20 or €20",
+        "[PERSON_1] or PERSON_1",
+        "Ana Lee sent ana_lee_cv.pdf",
+        "Tom Anderson owes Tom Andersen",
+        "Bo Lind met B. Lind",
+    ],
+)
+def test_things_that_differ_get_pseudonyms_by_which_a_reply_tells_them_apart(text):
+    people = [("PERSON", name) for name in ("Ana Lee", "Tom Anderson", "Tom Andersen")]
+    staff = ("PERSON", "Bo Lind", "7"), ("PERSON", "B. Lind", "8")
+    redactor = Redactor(ruled(*people, *staff, ("MONEY", "$20"), ("MONEY", "€20")))
+    redacted = redactor.redact(text)
+    assert len(set(re.findall(r"\[[A-Z]+_\d\]", redacted))) == 2
+    assert redactor.restore(f"So: {redacted}") == f"So: {text}"
+
+
+def test_a_reply_keeps_the_marks_around_a_pseudonym(nlp):
+    redactor = Redactor(nlp)
+    redactor.redact("Ilse")
+    assert (
+        redactor.restore(r"C:\[PERSON_1]\x _PERSON_1_ A_PERSON_1") == r"C:\Ilse\x _Ilse_ A_PERSON_1"
+    )
+
+
 def test_what_looked_like_a_pseudonym_does_not_become_a_name_in_a_reply(nlp):
     redactor = Redactor(nlp)
     redacted = redactor.redact("Ilse wrote [PERSON_1].")
@@ -153,8 +221,27 @@ def test_records_may_be_reordered_or_edited(redact, tmp_path):
     edited = write(tmp_path / "edited.jsonl", [third | {"text": "Tell [PERSON_2]."}, second, first])
     lines = run("restore", edited, "-", "--key", key).stdout.splitlines()
     assert [json.loads(line)["text"] for line in lines] == ["Tell Minh Tran.", "Hi Tran", "Hi Ilse"]
-    bare = write(tmp_path / "bare.jsonl", [{"text": HIDDEN}, {"text": first["text"]}])
-    assert "tells them apart" in run("restore", bare, "-", "--key", key, status=1).stderr
+    bare = write(tmp_path / "bare.jsonl", [{"text": HIDDEN}])
+    assert "has no field" in run("restore", bare, "-", "--key", key, status=1).stderr
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "spacy"])
+def test_the_key_knows_which_field_was_the_text(model, tmp_path, suffix):
+    record = {"body": LETTER, "text": "a note"}
+    source, hidden = write(tmp_path / "in.jsonl", [record]), tmp_path / f"hidden.{suffix}"
+    flags = "--redact", "--text-key", "body", "--keep-fields", "text", "--key", tmp_path / "key"
+    run("annotate", model, source, hidden, *flags)
+    restored = json.loads(run("restore", hidden, "-", "--key", tmp_path / "key").stdout)
+    assert {name: restored[name] for name in record} == record
+
+
+def test_an_output_that_cannot_be_finished_leaves_the_old_key(redact, model, tmp_path, monkeypatch):
+    _, key = redact("a")
+    before = key.read_bytes()
+    monkeypatch.setattr(DocBin, "to_bytes", mock.Mock(side_effect=OSError(errno.ENOSPC, "Full")))
+    flags = "--redact", "--key", key, "--force"
+    run("annotate", model, tmp_path / "in.jsonl", tmp_path / "a.spacy", *flags, status=1)
+    assert key.read_bytes() == before
 
 
 @pytest.mark.parametrize(
@@ -165,6 +252,12 @@ def test_records_may_be_reordered_or_edited(redact, tmp_path):
         ("out.jsonl", ["--redact", "--key", "out.jsonl"], "The key is the output"),
         ("out.jsonl", ["--redact", "--key", "in.txt", "--force"], "among the input"),
         ("out.jsonl", ["--redact", "--key", "-"], "is no file"),
+        (
+            "out.jsonl",
+            ["--redact", "--key", "k", "--keep-fields", "redaction"],
+            "field 'redaction'",
+        ),
+        ("out.conll", ["--aliases"], "no place for the ids"),
     ],
 )
 def test_keys_that_cannot_be_written(model, tmp_path, monkeypatch, output, flags, message):
