@@ -5,7 +5,6 @@ import typer
 
 import spacy_nsr
 from spacy_nsr.evaluation import evaluate
-from spacy_nsr.evaluation.labels import LabelChoice
 
 from .few_labels import documents, new_folder, write
 from .measuring import record, run_command
@@ -20,9 +19,9 @@ def main(seed: int = 0) -> None:
     run_command("train", train, *flags, "--output", folder)
     nlp = spacy.load(folder / "model-best")
     news = list(spacy_nsr.load("en_nsr").pipe(doc.text for doc in documents("en", "test")))
-    every_label = LabelChoice(labels=[LABEL, *nlp.get_pipe("nsr_kept").labels])
-    agreement = evaluate(nlp, news, raw_text=True, choice=every_label).overall.f1
-    own = evaluate(nlp, documents("ai", "test"), choice=LabelChoice(labels=[LABEL])).overall.f1
+    every_label = [LABEL, *nlp.get_pipe("nsr_kept").labels]
+    agreement = evaluate(nlp, news, raw_text=True, labels=every_label).overall.f1
+    own = evaluate(nlp, documents("ai", "test"), labels=[LABEL]).overall.f1
     record(name, {"agreement_on_news": agreement, "f1": own})
 
 

@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from spacy.attrs import LOWER
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..arrays import map_strings
 from ..corpus import ReadOptions
 from ..corpus.files import find_files
 from ..corpus.records import Record, read_records
@@ -46,6 +48,8 @@ def suggest(
     """Write the texts as `annotate` would, the most useful first."""
     nlp, files, tally = annotator.nlp, find_files(source), Tally(skip_bad=False)
     pipe = find_recognizer(nlp)
+    if pipe.keep:  # Once they were in the labelled data, `--keep all` would give them up.
+        pipe.keep = []
     check_apart(files, output)
     with open_output(output, annotator.output_format, force=force) as write:
         records = with_progress(read_records(display_name(source), files, nlp, options), "Reading")
@@ -72,16 +76,22 @@ def _weigh(nlp: Language, pipe: SkipChainRecognizer, batch: list[Record]) -> Ite
     with nlp.memory_zone():
         later = nlp.component_names[nlp.component_names.index(pipe.name) :]
         docs = list(nlp.pipe((_to_doc(record, nlp) for record in batch), disable=later))
-        tables = [doc.to_array(["LOWER", "IS_ALPHA"]).reshape(-1, 2) for doc in docs]
+        lowers = [doc.to_array(LOWER) for doc in docs]
+        are_words = [map_strings(_has_letter, keys, nlp.vocab.strings) > 0 for keys in lowers]
         of_tokens = _doubts(pipe, docs)
-    for record, table, doubt in zip(batch, tables, of_tokens, strict=True):
-        if len(words := table[table[:, 1] > 0, 0]):
-            doubt = doubt[table[:, 1] > 0]
+    for record, keys, is_word, doubt in zip(batch, lowers, are_words, of_tokens, strict=True):
+        if len(words := keys[is_word]):
+            doubt = doubt[is_word]
             order = np.argsort(-doubt)[: np.count_nonzero(doubt > _LEAST_DOUBT)]
             distinct, firsts = np.unique(words[order], return_index=True)
             pairs = np.unique(words * np.uint64(31) + np.append(words[1:], np.uint64(0)))
-            cost = len(table) + _COST_OF_A_TEXT
+            cost = len(keys) + _COST_OF_A_TEXT
             yield _Candidate(record, distinct, doubt[order][firsts], pairs, cost)
+
+
+def _has_letter(word: str) -> bool:
+    """Not spaCy's `is_alpha`, which fails BRCA1 and any word with a combining vowel."""
+    return any(map(str.isalpha, word))
 
 
 def _to_doc(record: Record, nlp: Language) -> Doc:

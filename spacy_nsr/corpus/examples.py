@@ -125,11 +125,14 @@ def _pieces(doc: Doc, ranges: Iterable[tuple[int, int]]) -> list[Doc]:
 
 
 def hold_out(
-    nlp: Language, examples: list[Example], limited: bool = True
+    nlp: Language, examples: list[Example], began_in: int | None = None
 ) -> tuple[list[Example], list[Example]]:
-    """Split off a tenth of the documents, less of a large corpus, with entities on both sides."""
+    """Split off a tenth of the documents, less of a large corpus, with entities on both sides.
+
+    A run that `began_in` an earlier format gets the split that it had then.
+    """
     n_tokens = sum(len(example.reference) for example in examples)
-    one_in = max(_HOLD_OUT_ONE_IN, n_tokens // _MAX_HELD_OUT * limited)
+    one_in = max(_HOLD_OUT_ONE_IN, n_tokens // _MAX_HELD_OUT * (began_in != 1))
     if sum(bool(example.reference.ents) for example in examples) < _HOLD_OUT_ONE_IN:
         max_length = max(n_tokens // one_in, _SHORTEST_CUT)
         examples = list(make_examples(nlp, examples, max_length=max_length))
@@ -142,9 +145,17 @@ def hold_out(
             "There is too little training data to hold some out for development. Give "
             "development data; for a toy run, the training data itself will do."
         )
+    if began_in not in (1, 2):
+        labelled = _spare_first(labelled, [{e.label for e in eg.reference.ents} for eg in examples])
     held = {*labelled[: max(1, len(labelled) // one_in)], *plain[: len(plain) // one_in]}
     train = [example for i, example in enumerate(examples) if i not in held]
     return train, [examples[i] for i in sorted(held)]
+
+
+def _spare_first(order: list[int], labels: list[set[int]]) -> list[int]:
+    """The last document with each label goes to the end, so that training has every label."""
+    needed = set({label: i for i in order for label in labels[i]}.values())
+    return sorted(order, key=needed.__contains__)
 
 
 def fitting_tokenizer(nlp: Language, items: Iterable[Gold]) -> Iterator[Gold]:

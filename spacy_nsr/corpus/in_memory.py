@@ -26,13 +26,16 @@ def read_gold(
     """
     notices = Notices()
     aligner = Aligner(nlp, ReadOptions(**options), notices)
+    if key := options.get("spans_key"):
+        items = list(items)
+        key = key if any(_has_group(item, key) for item in items) else None
     for i, item in enumerate(items, first):
         if isinstance(item, PathLike):
             yield from read_docs(Path(item), nlp, **options)
             continue
         try:
             entry, example = _entry(f"{name}[{i}]", item, nlp)
-            _take_group(entry, options.get("spans_key"))
+            _take_group(entry, key)
         except (ValueError, KeyError) as error:
             raise CorpusError(f"{name}[{i}]: {error}") from error
         entry.check_text(nlp)
@@ -45,9 +48,22 @@ def read_gold(
     notices.give()
 
 
+def _has_group(item: object, key: str) -> bool:
+    match item:
+        case Doc():
+            return key in item.spans
+        case Example():
+            return key in item.reference.spans
+        case (_, {"spans": groups}):
+            return key in groups
+    return False
+
+
 def _take_group(entry: Entry, key: str | None) -> None:
-    if key and isinstance(doc := entry.tokens, Doc) and key in doc.spans:
-        entry.marks = [Mark(span.start_char, span.end_char, span.label_) for span in doc.spans[key]]
+    """Where some Docs have the group, one without it has no such spans."""
+    if key and isinstance(doc := entry.tokens, Doc):
+        spans = doc.spans.get(key, ())
+        entry.marks = [Mark(span.start_char, span.end_char, span.label_) for span in spans]
         entry.tokens, entry.can_say_empty = doc.copy(), True
 
 

@@ -124,8 +124,9 @@ def entity_keys(nlp: Language) -> list[str | None]:
 
 
 def find_recognizer(nlp: Language, name: str | None = None) -> SkipChainRecognizer:
-    """The pipeline's one enabled `nsr_ner`, or the one with this name."""
+    """The named `nsr_ner`, or the one enabled one. Beside others, the one that sets `doc.ents`."""
     found = [p for p in recognizers(nlp) if p.name == name] if name else main_recognizers(nlp)
+    found = [pipe for pipe in found if not pipe.spans_key] or found
     if len(found) == 1:
         return found[0]
     if found:

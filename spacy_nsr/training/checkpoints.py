@@ -34,7 +34,7 @@ class Checkpoint:
         self.settings: dict[str, Any] = last.facts["settings"]
         self.notes: dict[str, Any] = last.facts.get("notes", {})
         self.has_old_defaults: bool = last.facts["began_in"] < FORMAT
-        self.limits_held_out: bool = last.facts["began_in"] > 1
+        self.began_in: int = last.facts["began_in"]
 
 
 def write_snapshot(path: Path, snapshot: Snapshot, run: str) -> None:

@@ -24,6 +24,7 @@ Found = list[list[tuple[int, int, str, bool]]]  # for each open Doc, and whether
 
 # The share that is drawn suits data which lacks this many entities for each that it has.
 _OUTSIDE_SHARE, _USUAL_LACK = 0.1, 0.85
+_FEWEST_OUTSIDE = 200  # words. From fewer, a model would take any capital for a name.
 _LEAST_LOG_ODDS = -0.2  # of an entity that is sure, in the cautious view
 _LEAST_MARKED = 0.25  # of a name's mentions, for the others to count as that name too
 _BATCH_DOCS = 64
@@ -34,10 +35,13 @@ def find_missing(trials: Trials, data: Supervision) -> Found:
     docs = [example.reference for example in _open(data)]
     repeats = list(_unmarked_repeats([example.reference for example in data.train], docs))
     known = [with_guesses(doc, doc.ents, spans) for doc, spans in zip(docs, repeats, strict=True)]
-    found = _predict(trials, data, known, _OUTSIDE_SHARE)
+    first = max(_OUTSIDE_SHARE, min(_FEWEST_OUTSIDE / sum(map(len, docs)), 0.5))
+    found = _predict(trials, data, known, first)
     # Data that lacks little bears more O, and needs it for precision.
-    lack = max(sum(map(len, found)) / sum(map(len, known)) - 1, 0.01)
-    if (share := min(_OUTSIDE_SHARE * (_USUAL_LACK / lack) ** 2, 1)) > 2 * _OUTSIDE_SHARE:
+    pairs = zip(docs, known, strict=True)
+    n_known = sum(span.label in data.open_in(doc) for doc, spans in pairs for span in spans)
+    lack = max(sum(map(len, found)) / n_known - 1, 0.01) if n_known else _USUAL_LACK
+    if (share := min(_OUTSIDE_SHARE * (_USUAL_LACK / lack) ** 2, 1)) > 2 * first:
         found = _predict(trials, data, known, share)
     return [
         [(span.start, span.end, span.label_, True) for span in spans] + guesses

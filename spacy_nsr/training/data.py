@@ -96,10 +96,12 @@ def check_labels(examples: list[Example], choice: LabelChoice) -> None:
         )
 
 
-def split(nlp: Language, train: list[Example], dev: list[Example] | None, limited: bool) -> Split:
+def split(
+    nlp: Language, train: list[Example], dev: list[Example] | None, began_in: int | None
+) -> Split:
     """Hold out development data if there is none, or else check that it is of the same kind."""
     if dev is None:
-        train, dev = hold_out(nlp, train, limited)
+        train, dev = hold_out(nlp, train, began_in)
         say(holding_out(train, dev))
         return train, dev
     taught, asked = entity_labels(train), entity_labels(dev)

@@ -97,6 +97,13 @@ class Development:
                 scores = pipe.score(examples) | scores
         return {key: value for key, value in scores.items() if value is not None}
 
+    def named(self, scores: dict[str, Any]) -> dict[str, Any]:
+        """With no gold there is no F1, and a model's card must not show one."""
+        if self.is_gold:
+            return scores
+        others = {key: value for key, value in scores.items() if not key.startswith("ents_")}
+        return others | {"ents_agreement": scores.get("ents_f")}
+
     def calibrate(self) -> None:
         calibrate(self.nlp, self.examples, self.roles.recognizer)
 
@@ -136,11 +143,15 @@ class Development:
         say(f"Kept the best weights: {text}")
         if caveat := scores.caveat if self.is_gold else _NOT_GOLD:
             logger.warning(caveat)
-        if not scores.overall.correct:
-            logger.warning(
-                "The model finds none of the development entities. Train it for longer, or on "
-                "more data."
-            )
+        warn_if_useless(scores.overall.f1)
+
+
+def warn_if_useless(f1: float) -> None:
+    if not f1:
+        logger.warning(
+            "The model finds none of the development entities. Train it for longer, or on more "
+            "data."
+        )
 
 
 @contextmanager

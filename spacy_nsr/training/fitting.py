@@ -91,7 +91,8 @@ def fit(
     names: By label, a list of names or a file of them, which need not be complete.
     partial: Whether the unlabelled words of `train` may be entities too.
     RETURNS: The development scores of the kept weights, such as "ents_f". With a teacher, also
-        "teacher_agreement" and "teacher_speedup".
+        "teacher_agreement" and "teacher_speedup". From lists or partial labels with no gold to
+        score on, "ents_agreement" in their place.
     """
     # Refuse what can be refused before anything is read or changed.
     name, choice = recognizer_to_train(nlp, component), LabelChoice(label_map, labels)
@@ -99,9 +100,15 @@ def fit(
     kept = KeptLabels(keep, nlp, name, start.source if start else None)
     lists = by_label(names)
     usual = default_config(start.nlp, start.name) if start else default_config(nlp, name)
-    plan = Plan(
-        config or usual, overrides or {}, _with_group(nlp, name, [train, dev], read_options)
-    )
+    plan = Plan(config or usual, overrides or {}, read_options)
+    if key := getattr(nlp.get_pipe(name), "spans_key", None):
+        if kept:
+            raise ValueError(
+                "With spans_key, the new entities stand beside the old ones, so there is nothing "
+                "to keep. Add the component to the old pipeline, or give that as --base."
+            )
+        splits = {"train": train, "dev": dev}
+        plan.groups = {split: key for split, data in splits.items() if _has_docs(data)}
     roles = assign_roles(nlp, name, plan.training["frozen_components"])
     if resume and output is None:
         raise ValueError("resume=True needs the folder of the earlier run as output.")
@@ -132,7 +139,7 @@ def fit(
         scales = config is None and (has_weights or not data.is_all_gold) and not is_old_run
         in_folds = bool(start) and scales and suits_folds(data, plan)
         if not in_folds:
-            data.hold_out(nlp, limited=not checkpoint or checkpoint.limits_held_out)
+            data.hold_out(nlp, checkpoint.began_in if checkpoint else None)
         identity = resuming.data_identity(data.train, data.dev, has_start=bool(start))
         if checkpoint:
             resuming.restore_component(checkpoint, nlp, name, plan, has_start=bool(start))
@@ -157,6 +164,8 @@ def fit(
         _link_encoders(nlp, roles)
 
         # The run
+        if folder:
+            folder.mark_begun()
         examples, development, notes = _get_ready(
             Trials(nlp, roles, plan), data, checkpoint, in_folds
         )
@@ -164,8 +173,7 @@ def fit(
         say(f"Training {' and '.join(roles.trained)} on {len(examples):,} documents.")
         run = Run(nlp, roles, plan, development, folder, identity, notes)
         scores = run.train(examples, checkpoint)
-        if tutor:
-            scores |= tutor.compare(development)
+        scores = scores | tutor.compare(development) if tutor else development.named(scores)
         development.conclude()
         if folder:
             folder.finish()
@@ -188,22 +196,20 @@ def _get_ready(
     train += prepare(nlp, roles, plan, swapped_copies(plan, data.train), [])[0]
     if in_folds:
         notes = notes or cross_validate(trials, data.train)
-        plan.training["max_steps"] = notes["steps"]
+        if not plan.is_overridden("training.max_steps"):
+            plan.training["max_steps"] = notes["steps"]
+        elif plan.training["max_steps"] != notes["steps"]:
+            say(f"The score and the calibration stay those of {notes['steps']:,} steps.")
         return train, CrossValidated(nlp, roles, dev, notes), notes
     development = Development(nlp, roles, dev, data.unscored, data.is_dev_gold)
     development.warn_if_small()
     return train, development, notes
 
 
-def _with_group(
-    nlp: Language, name: str, data: list[Data | None], options: Mapping[str, Any] | None
-) -> Mapping[str, Any] | None:
-    """A component with `spans_key` learns from that group, in Docs that have it."""
-    if not (key := getattr(nlp.get_pipe(name), "spans_key", None)):
-        return options
-    paths = [Path(each) for each in data if isinstance(each, str | PathLike)]
-    has_docs = all(suffix_of(file) == ".spacy" for path in paths for file in find_files(path))
-    return {"spans_key": key, **(options or {})} if has_docs else options
+def _has_docs(data: Data | None) -> bool:
+    """Other files have no span groups, so a component with `spans_key` takes their entities."""
+    files = find_files(Path(data)) if isinstance(data, str | PathLike) else []
+    return all(suffix_of(file) == ".spacy" for file in files)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from ..corpus.examples import make_examples
 from ..progress import say
 from .calibration import fit_logistic, judged_evidence
 from .data import prepare
-from .development import Development, describe_score
+from .development import Development, describe_score, warn_if_useless
 from .plan import Plan
 from .roles import Roles
 from .supervision import Supervision
@@ -95,3 +95,4 @@ class CrossValidated(Development):
     def conclude(self) -> None:
         self.check_plain_strings(self.score(self.predict()))
         say(f"Trained on all the data: {self._outcome['summary']}")
+        warn_if_useless(self._outcome["scores"]["ents_f"])

@@ -61,6 +61,8 @@ class KeptLabels:
     def add_to(self, nlp: Language, name: str, taught: Collection[str]) -> None:
         """Put the old models before the named one, which lets their entities of these labels be."""
         kept = [label for label in self.wanted if not (self._keeps_all and label in taught)]
+        if relearnt := printable(", ".join(sorted(set(self.wanted) - set(kept)))):
+            say(f"The data has {relearnt}, so the new model takes over from the old one there.")
         pipe: Any = nlp.get_pipe(name)
         for owner, labels, copy in self._models:
             if labels.isdisjoint(kept):

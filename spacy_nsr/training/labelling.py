@@ -18,6 +18,8 @@ from ..output import write_file
 from ..progress import say, with_progress
 
 _BATCH_CHARACTERS = 20_000  # what a kill can lose: under half a minute of a transformer's work
+# The identity of format 2's en_nsr, whose runs go on with the one that replaced it.
+_FORMER_EN_NSR = "6821f4586b32ec35357553f0570310644aee666fccae992261055c58bbcf0a6f"
 
 
 class Text(NamedTuple):
@@ -65,7 +67,9 @@ class Labelling:
                 "them with --force (in Python, resume=True or force=True), or choose another "
                 "folder."
             )
-        if self._read_notes().get("teacher") != _identity(self.teacher):
+        then, meta = self._read_notes().get("teacher"), self.teacher.meta
+        is_upgraded = then == _FORMER_EN_NSR and (meta["lang"], meta["name"]) == ("en", "nsr")
+        if then != _identity(self.teacher) and not is_upgraded:
             raise self._cannot_resume(earlier, "the teacher is not the one that labelled it")
         done = size = 0
         with earlier.open("rb") as file:

@@ -139,6 +139,7 @@ class Run:
                 elif self._is_model_stale:
                     self._save_model(self.folder)
         assert self.best
+        self.nlp.meta["performance"] = self.dev.named(self.nlp.meta["performance"])
         return dict(self.best.facts["scores"])
 
     def _take_steps(self, batches: Iterator[Batch], start: int) -> None:
@@ -262,9 +263,7 @@ class Run:
         began = time.monotonic()
         nlp = create_before_to_disk_callback(self.training["before_to_disk"])(self.nlp)
         scores = nlp.meta["performance"]
-        if not self.dev.is_gold:  # Or its card would show them as measured.
-            others = {key: value for key, value in scores.items() if not key.startswith("ents_")}
-            nlp.meta["performance"] = others | {"ents_agreement": scores.get("ents_f")}
+        nlp.meta["performance"] = self.dev.named(scores)
         folder.save_model(nlp)
         nlp.meta["performance"] = scores
         # A large table of vectors takes seconds to write. The checkpoint always has the best.

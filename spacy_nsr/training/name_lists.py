@@ -95,9 +95,12 @@ class ListMatcher:
 
     def __call__(self, doc: Doc) -> list[Span]:
         claims = defaultdict(set)
+        # A name goes on over any space, and over a line's end, but not over a blank line.
+        words = [token for token in doc if not token.is_space or token.text.count("\n") > 1]
+        plain = doc if len(words) == len(doc) else Doc(doc.vocab, [word.text for word in words])
         for label, find in self._finders:
-            for bounds in find(doc) if find.phrases else ():
-                claims[bounds].add(label)
+            for start, end in find(plain) if find.phrases else ():
+                claims[words[start].i, words[end - 1].i + 1].add(label)
         spans = [
             Span(doc, *bounds, min(labels)) for bounds, labels in claims.items() if len(labels) == 1
         ]
@@ -116,7 +119,8 @@ class ListMatcher:
 
 def tokenise_names(nlp: Language, names: Iterable[str]) -> list[tuple[str, ...]]:
     """Each name in the pipeline's tokens, and split at spaces, as a file's own tokens may be."""
-    spellings = {" ".join(unicodedata.normalize("NFC", name).split()) for name in names} - {""}
+    spellings = {" ".join(name.split()) for name in names} - {""}
+    spellings = {unicodedata.normalize(form, s) for s in spellings for form in ("NFC", "NFD")}
     # Word processors and keyboards disagree on the apostrophe.
     spellings |= {s.replace(*pair) for s in spellings for pair in ("'\u2019", "\u2019'")}
     phrases = {tuple(name.split()) for name in spellings}

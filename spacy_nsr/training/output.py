@@ -29,6 +29,7 @@ from ..progress import say
 from .checkpoints import HAS_START, Checkpoint, Snapshot, read_snapshot, write_snapshot
 
 MODEL, LABELS = "model-best", "model-labelled"
+_BEGUN = ".begun"
 
 
 class RunFolder:
@@ -88,6 +89,11 @@ class RunFolder:
             say(f"There is no run to resume in {self.path}. Starting one.")
         self._file("last").parent.mkdir(parents=True, exist_ok=True)
         return self._load_checkpoint() if self.resumes else None
+
+    def mark_begun(self) -> None:
+        """A forced run is now the one to resume, though trials come before its first checkpoint."""
+        if self.path != self._home:
+            (self.path / _BEGUN).touch()
 
     def finish(self) -> None:
         """Put a forced run in the old one's place. After a kill in here, resuming does it again."""
@@ -163,7 +169,7 @@ class RunFolder:
 
 
 def _holds_work(folder: Path) -> bool:
-    patterns = MODEL, f"{LABELS}*.jsonl", "checkpoint/*.safetensors"
+    patterns = MODEL, f"{LABELS}*.jsonl", "checkpoint/*.safetensors", _BEGUN
     return any(any(folder.glob(pattern)) for pattern in patterns)
 
 

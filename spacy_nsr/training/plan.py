@@ -53,6 +53,7 @@ class Plan:
             )
         self._read_options = checked_options(read_options)
         self._overrides = overrides
+        self.groups: dict[str, str] = {}  # by split, the span group to take as the entities
         self.n_copies = 0  # of the training data, with other names
         self._shipped = None if isinstance(config, Config) or not is_shipped(config) else config
         if isinstance(config, Config):
@@ -168,7 +169,8 @@ class Plan:
 
     def read_options(self, split: str) -> dict[str, Any]:
         """The reader's flags for the "train" or "dev" data: the config's, then the caller's."""
-        return checked_options(self._reader(split).get("read_options")) | self._read_options
+        group = {"spans_key": self.groups[split]} if split in self.groups else {}
+        return checked_options(self._reader(split).get("read_options")) | group | self._read_options
 
     def _reader(self, split: str) -> dict[str, Any]:
         try:
@@ -261,7 +263,7 @@ class Plan:
         for split in _SPLITS:
             config["paths"][split] = None
             config["corpora"][split] = deepcopy(self._reader(split))
-            if self._read_options and self._reader(split).get("@readers") == CORPUS_READER:
+            if self.read_options(split) and self._reader(split).get("@readers") == CORPUS_READER:
                 config["corpora"][split]["read_options"] = self.read_options(split)
             if "path" in config["corpora"][split]:
                 config["corpora"][split]["path"] = f"${{paths.{split}}}"

@@ -93,7 +93,8 @@ class Start:
     ) -> None:
         """Replace the named component by one with this model, for `labels`."""
         labels = check_labels(labels, self.pipe.model)
-        if dropped := printable(", ".join(sorted(set(self.pipe.labels) - {*labels, *kept}))):
+        old = {*self.pipe.labels, *(self.pipe.keep or ())}
+        if dropped := printable(", ".join(sorted(old - {*labels, *kept}))):
             say(f"Dropping the labels that --keep does not name: {dropped}.")
         likeness = self._likeness(labels, examples)
         take_architecture(nlp, name, self.nlp.config.interpolate()["components"][self.name])

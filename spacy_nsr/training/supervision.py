@@ -10,6 +10,7 @@ from spacy.util import filter_spans
 
 from ..arrays import IOB_UNKNOWN
 from ..corpus.docs import REJECTED_KEY, TokenSpan, set_gold_entities
+from ..corpus.errors import printable
 from ..evaluation.labels import LabelChoice
 from .data import Data, check_labels, entity_labels, load_examples, split
 from .material import Material, read_material
@@ -77,7 +78,7 @@ class Supervision:
         """All that came as training data, whether or not it has been held out."""
         return self.train + (self.dev or []) * self._holds_out
 
-    def hold_out(self, nlp: Language, limited: bool) -> None:
+    def hold_out(self, nlp: Language, began_in: int | None) -> None:
         """From the gold data alone, if there is enough of it."""
         self._holds_out = self.dev is None
         gold = [eg for eg in self.train if self.is_all_gold or _CHECKED in eg.reference.spans]
@@ -85,9 +86,9 @@ class Supervision:
         if self.dev is None and others and len(gold) < _FEWEST_GOLD_DOCS:
             self.is_dev_gold = False
         if self.dev is not None or not self.is_dev_gold:
-            self.train, self.dev = split(nlp, self.train, self.dev, limited)
+            self.train, self.dev = split(nlp, self.train, self.dev, began_in)
         else:
-            gold, self.dev = split(nlp, gold, None, limited)
+            gold, self.dev = split(nlp, gold, None, began_in)
             self.train = others + gold
 
     def weighted(self) -> list[Example]:
@@ -124,6 +125,12 @@ class Supervision:
                 guesses = [span for span in guesses if span.label_ not in self.gold_labels]
             self._annotate(doc, doc.ents, guesses)
             self.train.append(Example(example.predicted, doc))
+        is_checked = all(_CHECKED in example.reference.spans for example in self.train)
+        if is_checked and (idle := sorted(self.gold_labels.intersection(matcher.labels))):
+            raise ValueError(
+                f"The list for {printable(idle[0])} would have no effect, since every document has "
+                "gold labels, which win. Add raw texts, or --partial if the labels leave some out."
+            )
         matcher.report()
         if not any(self.open_in(example.reference) for example in self.train):
             self.open_labels = set()

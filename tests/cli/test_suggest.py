@@ -3,6 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+import spacy_nsr
 from spacy_nsr.cli import app
 from spacy_nsr.corpus import read_docs
 
@@ -45,3 +46,19 @@ def test_refusals(tmp_path):
     assert "part of the input" in run("suggest", "en_nsr", path, path, "--force").stderr
     too_long = run("suggest", "en_nsr", path, "-", "--max-length", "9").stderr
     assert "in.jsonl:1: the text has" in too_long
+
+
+def test_words_with_combining_vowels_or_digits_count(tmp_path):
+    path = source(tmp_path, ["मारिया दिल्ली में हैं", "ரவி சென்னையில் இருக்கிறார்", "BRCA1 TP53"])
+    assert "Wrote 3 documents" in run("suggest", "xx_nsr", path, "-").stderr
+
+
+def test_kept_labels_are_not_offered_for_the_next_round(tmp_path):
+    nlp = spacy_nsr.load("en_nsr")
+    nlp.rename_pipe("nsr_ner", "nsr_kept")
+    nlp.add_pipe("nsr_ner", config={"pretrained": "xx_nsr", "keep": ["DATE"]})
+    nlp.to_disk(model := tmp_path / "model")
+    path = source(tmp_path, ["Maria Okafor left on 3 May 2020."])
+    assert "DATE" in run("annotate", model, path, "-").stdout
+    spans = json.loads(run("suggest", model, path, "-").stdout)["spans"]
+    assert [span["label"] for span in spans] == ["PER"]

@@ -106,3 +106,21 @@ def test_gold_that_it_cannot_learn_from_is_refused():
     doc.spans["other"] = [Span(doc, 3, 6, "A"), Span(doc, 5, 6, "B")]
     with pytest.raises(ValueError, match="'Bank of Oslo' and 'Oslo' overlap"):
         nlp.initialize(lambda: [Example(doc, doc)])
+
+
+def test_the_outer_entities_are_never_learnt_as_inner_ones(tmp_path):
+    docs = nested_docs(nlp := tiny_nlp(spans_key="inner"))
+    del docs[0].spans["inner"]
+    fit(nlp, docs, docs, overrides=SCHEDULE)
+    DocBin(docs=docs).to_disk(train := tmp_path / "train.spacy")
+    (dev := tmp_path / "dev.conll").write_text("in O\nLima B-TOWN\n")
+    fit(other := tiny_nlp(spans_key="inner"), train, dev, overrides=SCHEDULE)
+    assert nlp.get_pipe("nsr_ner").labels == other.get_pipe("nsr_ner").labels == ("TOWN",)
+    with pytest.raises(ValueError, match="nothing to keep"):
+        fit(tiny_nlp(spans_key="inner"), docs, start_from="xx_nsr", keep="all")
+
+
+def test_suggest_goes_by_the_one_that_sets_the_entities(both, tmp_path):
+    (tmp_path / "in.txt").write_text(TEXT)
+    run("suggest", both, tmp_path / "in.txt", tmp_path / "out.jsonl")
+    assert json.loads((tmp_path / "out.jsonl").read_text())["text"] == TEXT

@@ -1,6 +1,8 @@
 """Little data, from trained weights: cross-validated, and then all trained on."""
 
+import json
 import random
+from unittest import mock
 
 import pytest
 import spacy
@@ -11,7 +13,7 @@ from spacy_nsr.training import fitting, plan
 from spacy_nsr.training.loop import Run
 from spacy_nsr.training.trials import Trials
 from tests.training.test_start import OTHER_NAMES, default_nlp
-from tests.training.tiny import SCHEDULE, first_docs, relabelled, weights
+from tests.training.tiny import SCHEDULE, first_docs, relabelled, tiny_fit, tiny_nlp, weights
 
 
 def learn(start, **options):
@@ -86,3 +88,23 @@ def test_a_swapped_copy_changes_names_alone_and_alike_in_all_mentions():
         assert len(list(doc.sents)) == len(list(copy.sents))
         n_changed += sum(pair[1] != pair[3] for pair in pairs)
     assert n_changed > len(docs)
+
+
+def test_a_finished_run_can_be_given_more_steps(trained_nlp, tmp_path):
+    learn(trained_nlp, output=tmp_path)
+    train = relabelled(nlp := default_nlp(), "train", 16, OTHER_NAMES)
+    longer = SCHEDULE | {"training.max_steps": 20}
+    with pytest.warns(UserWarning, match="changed settings"):
+        fit(nlp, train, start_from=trained_nlp, overrides=longer, output=tmp_path, resume=True)
+    assert json.loads((tmp_path / "curve.json").read_text())[-1]["step"] == 20
+
+
+def test_a_forced_run_that_is_stopped_in_its_folds_is_the_one_to_resume(
+    trained_nlp, tmp_path, monkeypatch
+):
+    tiny_fit(tiny_nlp(), output=tmp_path)
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(fitting, "cross_validate", mock.Mock(side_effect=MemoryError))
+        learn(trained_nlp, output=tmp_path, force=True)
+    resumed, _, _ = learn(trained_nlp, output=tmp_path, resume=True)
+    assert weights(resumed) == weights(spacy.load(tmp_path / "model-best"))

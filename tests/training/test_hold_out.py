@@ -53,3 +53,11 @@ def test_spacy_train_holds_out_a_part_of_the_users_data(name):
     train, dev = ([example.text for example in corpus(nlp)] for corpus in corpora)
     assert sorted(train + dev) == sorted(doc.text for doc in sample_docs("test", nlp))
     assert len(dev) == len(train + dev) // 10
+
+
+def test_a_labels_only_document_is_trained_on():
+    nlp = spacy.blank("xx")
+    for rare in range(12):
+        docs = [Doc(nlp.vocab, [f"a{n}"], ents=["B-X" if n == rare else "B-Y"]) for n in range(12)]
+        _, dev = hold_out(nlp, list(make_examples(nlp, docs)))
+        assert [ent.label_ for example in dev for ent in example.reference.ents] == ["Y"]

@@ -9,6 +9,7 @@ import spacy
 from spacy_nsr import fit
 from spacy_nsr.evaluation import evaluate
 from spacy_nsr.evaluation.labels import LabelChoice
+from spacy_nsr.training import completing
 from spacy_nsr.training.plan import Plan
 from spacy_nsr.training.supervision import Supervision
 from spacy_nsr.training.teacher import Teacher
@@ -142,3 +143,40 @@ def test_a_run_from_lists_resumes(trained_nlp, tmp_path, monkeypatch):
     fit_until(7, monkeypatch, default_nlp(), output=tmp_path, **options)
     tiny_fit(resumed, output=tmp_path, resume=True, **options)
     assert weights(resumed) == weights(unbroken)
+
+
+def test_a_name_matches_over_any_space_and_with_either_form_of_its_accents(tmp_path):
+    names = [("X", ["New York", "York", "Jos\xe9"])]
+    texts = ["New\nYork New\xa0York", "New\n\nYork", "Jose\u0301"]
+    assert combined(texts, tmp_path, names) == [
+        "New/X \n/X York/X New/X \xa0/X York/X",
+        "New? \n\n? York/X",
+        "Jose\u0301/X",
+    ]
+
+
+def test_a_list_that_gold_would_overrule_everywhere_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="list for PER would have no effect"):
+        combined(["Bo met Ana/B-PER"], tmp_path, [("PER", ["Bo"])])
+
+
+def test_a_list_may_match_in_the_gold_documents_alone():
+    nlp = tiny_nlp()
+    data = [*(make_doc(nlp, f"Ana/B-PER met {n}") for n in range(4)), "Nobody came"]
+    scores = fit(nlp, data, names={"PER": ["Ana"]}, overrides=SCHEDULE)
+    for shown in scores, nlp.meta["performance"]:
+        assert "ents_agreement" in shown and "ents_f" not in shown
+
+
+def test_a_teachers_labels_do_not_count_as_found_by_the_list(monkeypatch):
+    shares, teacher = [], spacy.blank("xx")
+    teacher.add_pipe("entity_ruler").add_patterns([{"label": "X", "pattern": "x"}])
+
+    def finding_twice_as_many(trials, data, known, share):
+        shares.append(share)
+        return [[(0, 1, "PER", True), (1, 2, "PER", True)] for _ in known]
+
+    monkeypatch.setattr(completing, "_predict", finding_twice_as_many)
+    texts = [f"Ana Bo x x x x x x x {n}" for n in range(200)]
+    fit(tiny_nlp(), texts, names={"PER": ["Ana"]}, teacher=teacher, overrides=SCHEDULE)
+    assert shares == [0.1]
