@@ -120,7 +120,7 @@ def test_a_batch_is_given_up_after_three_attempts():
     [third], fourth = map(
         pickle.loads, worker(pyarrow.table({"data": batches}))["data"].to_pylist()
     )
-    assert third == (b'{"text": "a", "spans": []}\n', 0)
+    assert third == (b'{"text": "a", "spans": []}\n', 0, b"")
     assert type(fourth) is ValueError  # which ends the job, even with --skip-bad
     assert str(fourth).startswith("in:1: 3 workers died")
 

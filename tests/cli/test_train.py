@@ -396,12 +396,14 @@ def test_the_default_start_is_the_ready_made_model_for_the_language(tmp_path, fl
 
 
 def test_names_are_read_from_a_file_for_raw_text(tmp_path):
-    lines = [f"She took {drug} on day {n}." for n in range(12) for drug in ("aspirin", "heparin")]
+    drugs = ["aspirin", *(a + b for a in ("ce", "lo", "ti", "va") for b in ("mycin", "pril"))]
+    lines = [f"She took {drug} on day {n}." for n in range(12) for drug in drugs]
+    lines += ["She took heparin on day 5.", *(f"She slept well on day {n}." for n in range(200))]
     (texts := tmp_path / "notes.txt").write_text("\n".join(lines))
-    (names := tmp_path / "drugs.txt").write_text("\ufeffAspirin\r\naspirin\r\n", "utf8")
+    (names := tmp_path / "drugs.txt").write_text("\r\n".join(["\ufeffAspirin", *drugs]), "utf8")
     arguments = ["train", texts, "--input-format", "lines", "--names", f"DRUG={names}"]
     arguments += ["--output", tmp_path / "run", "--training.max_steps", "20"]
     result = CliRunner().invoke(app, list(map(str, arguments)))
-    assert "The list for DRUG has 12 matches." in result.stderr and "F1" not in result.output
+    assert "The list for DRUG has 108 matches." in result.stderr and "F1" not in result.output
     doc = spacy.load(tmp_path / "run" / "model-best")("She took heparin on day 3.")
     assert [(ent.text, ent.label_) for ent in doc.ents] == [("heparin", "DRUG")]

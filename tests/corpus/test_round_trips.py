@@ -120,7 +120,7 @@ def test_the_json_that_we_write(tmp_path_factory, text, data):
     if words:
         ends = sorted(data.draw(st.lists(st.sampled_from(words), min_size=2, max_size=2)))
         doc.ents = [Span(doc, ends[0], ends[1] + 1, "a b")]
-    line = to_json_line(doc.text, [(entity, 0.5) for entity in doc.ents], {"id": 1})
+    line = to_json_line(doc.text, {None: [(entity, 0.5) for entity in doc.ents]}, {"id": 1})
     assert len(line.decode().splitlines()) == 1
     assert json.loads(line)["text"] == text
     path = tmp_path_factory.getbasetemp() / "written.jsonl"

@@ -291,7 +291,8 @@ def test_the_ready_made_model_hides_more_than_its_best_tags_and_stays_as_it_was(
     ready = spacy_nsr.load("en_nsr")
     redactor = Redactor(ready, ["PERSON"])
     words = "drew", "pat", "bea", "sunny", "mal", "reed", "dot", "kit", "wren", "ash"
-    texts = [f"left it with {word} at the desk" for word in words]
+    forms = "left it with {} at the desk", "{} is away", "thanks {}"
+    texts = [form.format(word) for form in forms for word in words]
     tagged = {text for text in texts if any(e.label_ == "PERSON" for e in ready(text).ents)}
     assert tagged < {text for text in texts if "[PERSON" in redactor.redact(text)}
     assert not ready(texts[0]).spans

@@ -48,9 +48,10 @@ def test_what_is_no_list_is_refused(tmp_path, content, message):
 
 def test_names_get_every_likely_tokenisation():
     nlp = spacy.blank("en")
+    spellings = [(zoe, s) for zoe in ("Zoë", "Zoe\u0308") for s in ("'s", "\u2019s")]
     assert set(tokenise_names(nlp, ["Rolls-Royce", "Zoe\u0308's\xa0Bar", " "])) == {
         ("Rolls-Royce",),
         ("Rolls", "-", "Royce"),
-        *((f"Zoë{s}", "Bar") for s in ("'s", "\u2019s")),
-        *(("Zoë", s, "Bar") for s in ("'s", "\u2019s")),
+        *((zoe + s, "Bar") for zoe, s in spellings),
+        *((zoe, s, "Bar") for zoe, s in spellings),
     }
