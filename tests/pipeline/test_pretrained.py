@@ -139,7 +139,7 @@ def test_a_name_crosses_the_stop_of_a_legal_form(ready):
             "Joost Verbeek|Philips|Gent",
         ),
         ("fr", "Claire Dubois travaille chez Renault à Lyon.", "Claire Dubois|Renault|Lyon"),
-        ("ru", "Иван Петров встретился в Москве с главой Газпрома.", "Иван Петров|Москве|Газпрома"),
+        ("ru", "Иван Петров приехал в Москву, сообщил Газпром.", "Иван Петров|Москву|Газпром"),
     ],
 )
 def test_xx_nsr_works_alone_and_in_a_pipeline_of_any_language(lang, text, names):
