@@ -62,7 +62,7 @@ class Key:
                 heading = json.loads(file.readline(_LONGEST_HEADING))
                 if heading[_MARK] != _VERSION:
                     raise ValueError("it has another version")
-                self.text_key: str = heading["text_key"]
+                self.text_key = str(heading["text_key"])
                 entries = (Entry(**json.loads(line)) for line in file if line.strip())
                 self._entries = {entry.id: entry for entry in entries}
             except (ValueError, TypeError, KeyError):  # Their messages may quote it.

@@ -207,7 +207,8 @@ def test_there_is_no_output_before_its_key(redact, model, tmp_path, monkeypatch)
 def test_another_runs_key_is_refused_though_its_texts_look_the_same(redact, tmp_path):
     (ours, _), (theirs, key) = redact("a", texts=["Hi Ilse"]), redact("b", texts=["Hi Tran"])
     assert read(ours)[0]["text"] == read(theirs)[0]["text"]
-    for wrong, message in (key, "is not the key"), (theirs, "is no key"):
+    (edited := tmp_path / "edited.key").write_bytes(key.read_bytes().replace(b'"text"', b"null"))
+    for wrong, message in (key, "is not the key"), (theirs, "is no key"), (edited, "no field"):
         assert (
             message
             in run("restore", ours, tmp_path / "back.jsonl", "--key", wrong, status=1).stderr
