@@ -92,6 +92,8 @@ for corpus in CHAIN_CORPORA:
 BENCHMARKS["en-ner-no-copies"] = _seeds(Run("en", "ner-efficiency", overrides=_NO_COPIES))
 BENCHMARKS["nl-ner-no-copies"] = _seeds(Run("nl", "ner-efficiency", overrides=_PEER | _NO_COPIES))
 BENCHMARKS["en-ner-accuracy-no-copies"] = [Run("en", "ner-accuracy", overrides=_PEER | _NO_COPIES)]
+for corpus in "nl", "stackoverflow":  # where the default scores less than the wider network
+    BENCHMARKS[f"{corpus}-nsr-accurate"] = [Run(corpus, "nsr_accurate")]
 BENCHMARKS["en-nsr-no-vectors"] = [Run("en", "nsr", False, {"start-from": "none"})]
 BENCHMARKS["en-nsr-from-ready"] = [Run("en", "nsr_accurate", False, {"start-from": "en_nsr"})]
 
