@@ -30,8 +30,8 @@ def nlp_engine(
     languages: The codes by which Presidio will ask for it. By default the pipeline's, or "en" for
         one of no language, such as xx_nsr.
     configuration: Presidio's names for the labels, and those to ignore. By default, its own names,
-        with FAC as a LOCATION and any label of people as a PERSON;
-        labels for which it has none are ignored.
+        with FAC as a LOCATION and any label of people as a PERSON; labels for which it has none
+        are ignored.
     """
     nlp = pipeline if isinstance(pipeline, Language) else load(pipeline)
     if configuration is None:

@@ -36,8 +36,10 @@ def entities_of(
 ) -> tuple[list[Mention], list[Entity]]:
     """For each stretch, its mention and its entity."""
     found = list(_mentions(doc, text, hidden))
-    entities = [Entity(mention[:2], Mention(*mention[:2])) for mention, _ in found]
-    places = [i for i, (mention, _) in enumerate(found) if is_name(mention)]
+    # What is no name is known by its label and spelling alone.
+    mentions = [Mention(mention.label, mention.text) for mention, _ in found]
+    entities = [Entity(mention[:2], mention) for mention in mentions]
+    places = [i for i, mention in enumerate(mentions) if is_name(mention)]
     named, ids = [found[i][0] for i in places], [found[i][1] for i in places]
     owners = aliases.group(named)
     # An id that a ruler gave joins what the spelling does not, and parts what it joins.
@@ -45,10 +47,8 @@ def entities_of(
     longest_last = sorted(zip(ids, named, strict=True), key=lambda pair: len(pair[1].text))
     by_id = dict(longest_last)
     for i, owner, own_id in zip(places, owners, ids, strict=True):
-        entities[i] = Entity(
-            own_id or owner, aliases.alone(by_id[own_id] if own_id else named[owner])
-        )
-    mentions = [each if is_name(each) else Mention(*each[:2]) for each, _ in found]
+        fullest = by_id[own_id] if own_id else named[owner]
+        mentions[i], entities[i] = found[i][0], Entity(own_id or owner, aliases.alone(fullest))
     return mentions, entities
 
 
@@ -91,7 +91,8 @@ class Numbering:
                     self._counts[fullest.label] += 1
                     pseudonym = f"[{fullest.label}_{self._counts[fullest.label]}]"
                 self.names[pseudonym] = max(self.names.get(pseudonym, ""), fullest.text, key=len)
-                taken.add(chosen.setdefault(key, pseudonym))
+                chosen[key] = pseudonym
+                taken.add(pseudonym)
             pseudonyms.append(chosen[key])
         return pseudonyms
 

@@ -33,8 +33,8 @@ class Checkpoint:
         self.identity: dict[str, Any] = last.facts["identity"]
         self.settings: dict[str, Any] = last.facts["settings"]
         self.notes: dict[str, Any] = last.facts.get("notes", {})
-        self.has_old_defaults: bool = last.facts["began_in"] < FORMAT
         self.began_in: int = last.facts["began_in"]
+        self.has_old_defaults = self.began_in < FORMAT
 
 
 def write_snapshot(path: Path, snapshot: Snapshot, run: str) -> None:

@@ -263,8 +263,9 @@ class Plan:
         for split in _SPLITS:
             config["paths"][split] = None
             config["corpora"][split] = deepcopy(self._reader(split))
-            if self.read_options(split) and self._reader(split).get("@readers") == CORPUS_READER:
-                config["corpora"][split]["read_options"] = self.read_options(split)
+            options = self.read_options(split)
+            if options and self._reader(split).get("@readers") == CORPUS_READER:
+                config["corpora"][split]["read_options"] = options
             if "path" in config["corpora"][split]:
                 config["corpora"][split]["path"] = f"${{paths.{split}}}"
 
