@@ -46,7 +46,7 @@ _DESCRIPTIONS = {
     "xx": "People, organisations and places in any language.",
 }
 _WEAK_SPOTS = {
-    "en": "Rare names in lower case, as in chat; facilities, laws, events and works of art.",
+    "en": "Rare names in lower case, as in chat; products, laws, works of art and facilities.",
     "xx": "Organisations, and languages of which it saw no text, above all in other scripts.",
 }
 _LABELLING = (
